@@ -11,7 +11,7 @@ from scipy import optimize, stats
 import activereg as ar
 from activereg.fitting import emulator, sequential
 from activereg.fitting.emulator_kernel import BoxCox, Posterior
-from activereg.fitting.gaussian_process import GaussianProcess
+from activereg.fitting.processes.posterior import GaussianProcess
 from activereg.studies.simulators import SIMULATORS, ishigami, otl_circuit
 
 

@@ -9,14 +9,15 @@ from hypothesis import strategies as st
 from scipy import optimize, sparse
 
 import activereg as ar
-from activereg.fitting import flexible, hyperparameters, prediction_band, transforms
+from activereg.fitting.flexible import band, mixture
+from activereg.fitting.processes import hyperparameters, scales
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::activereg.RankWarning")
 
 
 @pytest.fixture
 def no_emulator(monkeypatch):
-    monkeypatch.setattr(flexible, "emulated", lambda design, labels, solution, noise: solution)
+    monkeypatch.setattr(mixture, "emulated", lambda design, labels, solution, noise: solution)
 
 
 def table(function, width=4, noise=0.3, rows=1500, seed=0):
@@ -183,27 +184,25 @@ def test_intervals_widen_with_the_noise_and_away_from_the_labels():
 
 
 def test_the_shares_are_the_least_penalised_error_over_the_simplex(monkeypatch):
-    monkeypatch.setattr(flexible, "LEAST_SHARE", 0)
+    monkeypatch.setattr(mixture, "LEAST_SHARE", 0)
     rng = np.random.default_rng(0)
     residuals = rng.standard_normal((30, 1)) + rng.standard_normal((30, 3)) * [0.5, 1, 3]
     prior, unit = np.array([0, 0.8, 0.2]), (residuals**2).mean(axis=0).min()
 
     def loss(shares):
-        return np.sum((residuals @ shares) ** 2) / unit + flexible.SHARES_WORTH * np.sum(
-            (shares - prior) ** 2
-        )
+        return np.sum((residuals @ shares) ** 2) / unit + mixture.SHARES_WORTH * np.sum((shares - prior) ** 2)
 
     simplex = optimize.LinearConstraint(np.ones(3), 1, 1)
     best = optimize.minimize(loss, prior, bounds=[(0, 1)] * 3, constraints=simplex).x
-    assert flexible._shares(residuals, np.ones(30), prior) == pytest.approx(best, abs=1e-3)
-    assert flexible._shares(residuals * [1e-3, 1, 1], np.ones(30), prior)[0] > 0.999
+    assert mixture._shares(residuals, np.ones(30), prior) == pytest.approx(best, abs=1e-3)
+    assert mixture._shares(residuals * [1e-3, 1, 1], np.ones(30), prior)[0] > 0.999
 
 
 def test_many_labels_are_modelled_by_region(monkeypatch):
     X, y = table(curved)
     exact = mean_error(X, y, 200, seeds=1)
-    monkeypatch.setattr(flexible, "JOINT", 80)
-    monkeypatch.setattr(prediction_band, "LANDMARKS", 50)
+    monkeypatch.setattr(mixture, "JOINT", 80)
+    monkeypatch.setattr(band, "LANDMARKS", 50)
     model = fitted(X, y, 200)
     low, high = model.predict_interval(X)
     assert np.mean((model.predict(X) - y) ** 2) < 1.3 * exact
@@ -261,17 +260,17 @@ def mostly_noise():
 @pytest.mark.parametrize(
     ("problem", "budget", "module", "name", "without", "most"),
     [
-        (skewed_input, 50, transforms, "RANK_SHARE", 0, 0.8),
-        (skewed_label, 50, transforms, "LOG_OFFSET", 1e3, 0.8),
-        (fingerprints, 50, transforms, "WIDE", 1000, 0.8),
+        (skewed_input, 50, scales, "RANK_SHARE", 0, 0.8),
+        (skewed_label, 50, scales, "LOG_OFFSET", 1e3, 0.8),
+        (fingerprints, 50, scales, "WIDE", 1000, 0.8),
         (idle_inputs, 50, hyperparameters, "RELEVANCE", 0, 0.8),
         (dense_slopes, 25, hyperparameters, "LABELS_PER_INPUT", 1e-9, 0.9),
         (coded_groups, 50, hyperparameters, "SHORT", 0, 0.8),
         (ridge_function, 50, hyperparameters, "SHEAR", 0, 0.8),
         (kinks, 120, hyperparameters, "CURVE_TERMS", 0, 0.8),
-        (spectra, 50, flexible, "RECIPES", flexible.RECIPES[:1], 0.8),
-        (dense_slopes, 50, flexible, "LINEAR_SHARE", 0, 0.99),
-        (mostly_noise, 25, flexible, "SHARES_WORTH", 0, 0.99),
+        (spectra, 50, mixture, "RECIPES", mixture.RECIPES[:1], 0.8),
+        (dense_slopes, 50, mixture, "LINEAR_SHARE", 0, 0.99),
+        (mostly_noise, 25, mixture, "SHARES_WORTH", 0, 0.99),
     ],
 )
 def test_each_device_lowers_the_error(problem, budget, module, name, without, most, monkeypatch, no_emulator):
@@ -284,7 +283,7 @@ def test_each_device_lowers_the_error(problem, budget, module, name, without, mo
 def test_the_doubts_widen_the_interval(monkeypatch):
     X, y = table(curved, noise=0.2)
     low, high = fitted(X, y, 30).rmse_interval
-    monkeypatch.setattr(flexible, "HOLE_DOUBT", 0)
+    monkeypatch.setattr(mixture, "HOLE_DOUBT", 0)
     assert fitted(X, y, 30).rmse_interval[0] > 1.01 * low
-    monkeypatch.setattr(flexible, "DOUBT", 0)
+    monkeypatch.setattr(mixture, "DOUBT", 0)
     assert fitted(X, y, 30).rmse_interval[1] < 0.95 * high

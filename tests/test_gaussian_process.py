@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from activereg.fitting import hyperparameters
-from activereg.fitting.gaussian_process import LocalProcesses, condition
-from activereg.fitting.hyperparameters import Posterior, most_probable
-from activereg.fitting.kernels import Kernel
+from activereg.fitting.processes import hyperparameters
+from activereg.fitting.processes.hyperparameters import Posterior, most_probable
+from activereg.fitting.processes.kernel import Kernel
+from activereg.fitting.processes.posterior import LocalProcesses, condition
 from activereg.geometry import standardised
 
 shapes = pytest.mark.parametrize("shape", ["cauchy", "rough"])

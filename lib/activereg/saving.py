@@ -16,7 +16,7 @@ import numpy as np
 from activereg.files import replacing
 
 FORMAT, VERSION = "activereg model", 1
-_TYPE = re.compile(r"((?:spaces|samplers|designs|fitting|tables)\.[a-z_]+)\.(\w+)")
+_TYPE = re.compile(r"((?:spaces|samplers|designs|fitting|tables)(?:\.[a-z_]+)+)\.(\w+)")
 
 
 class Saved:

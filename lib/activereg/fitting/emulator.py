@@ -13,7 +13,7 @@ from activereg.arrays import Array
 from activereg.designs.design import Design
 from activereg.fitting import error
 from activereg.fitting.emulator_kernel import AdditiveKernel, BoxCox, Posterior
-from activereg.fitting.gaussian_process import GaussianProcess, Likelihood, in_blocks, with_noise
+from activereg.fitting.processes.posterior import GaussianProcess, Likelihood, in_blocks, with_noise
 from activereg.fitting.solution import Solution
 from activereg.inclusion import quadrature
 from activereg.saving import Saved

@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import boxcox, inv_boxcox
 
 from activereg.arrays import Array
-from activereg.fitting.gaussian_process import Covariance, Likelihood, with_noise
+from activereg.fitting.processes.posterior import Covariance, Likelihood, with_noise
 from activereg.saving import Saved
 
 # Normal priors, each as its mean and its standard deviation.

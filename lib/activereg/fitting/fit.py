@@ -70,7 +70,7 @@ def fit(design: Design, labels: Any, *, method: str = "assisted", loss: str = "s
         solutions = [_linear(design, y, loss) for y in targets]
         model = Model.of(design, labels, units, solutions, loss=loss)
         if method == "flexible":
-            from activereg.fitting.flexible import fit_flexible
+            from activereg.fitting.flexible.mixture import fit_flexible
 
             solutions = [
                 fit_flexible(design, y, linear) for y, linear in zip(targets, solutions, strict=True)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from activereg.arrays import Array
-from activereg.fitting.gaussian_process import condition
-from activereg.fitting.hyperparameters import most_probable
-from activereg.fitting.transforms import InputScale, LogScale
+from activereg.fitting.processes.hyperparameters import most_probable
+from activereg.fitting.processes.posterior import condition
+from activereg.fitting.processes.scales import InputScale, LogScale
 from activereg.geometry import standardised
 
 # Labels that are modelled together, and that predict a region. Both keep the cost linear in the labels.

@@ -9,12 +9,12 @@ from activereg.arrays import Array
 from activereg.designs.design import Design
 from activereg.fitting import error
 from activereg.fitting.emulator import emulated
-from activereg.fitting.gaussian_process import GaussianProcess, LocalProcesses, condition
-from activereg.fitting.hyperparameters import Hyperparameters, most_probable
-from activereg.fitting.known_rows import KnownRows
-from activereg.fitting.prediction_band import Band
+from activereg.fitting.flexible.band import Band
+from activereg.fitting.flexible.known_rows import KnownRows
+from activereg.fitting.processes.hyperparameters import Hyperparameters, most_probable
+from activereg.fitting.processes.posterior import GaussianProcess, LocalProcesses, condition
+from activereg.fitting.processes.scales import InputScale, LogScale
 from activereg.fitting.solution import Solution
-from activereg.fitting.transforms import InputScale, LogScale
 from activereg.saving import Saved
 from activereg.spaces.base import Space
 

@@ -7,9 +7,9 @@ import numpy as np
 from activereg.arrays import Array
 from activereg.designs.design import Design
 from activereg.fitting import error
-from activereg.fitting.gaussian_process import in_blocks
-from activereg.fitting.kernels import Kernel
-from activereg.fitting.transforms import InputScale
+from activereg.fitting.processes.kernel import Kernel
+from activereg.fitting.processes.posterior import in_blocks
+from activereg.fitting.processes.scales import InputScale
 from activereg.geometry import squared_distances
 from activereg.saving import Saved
 

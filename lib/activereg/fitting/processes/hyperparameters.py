@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from activereg.arrays import Array
-from activereg.fitting.gaussian_process import Likelihood, near_groups, with_noise
-from activereg.fitting.kernels import Kernel
+from activereg.fitting.processes.kernel import Kernel
+from activereg.fitting.processes.posterior import Likelihood, near_groups, with_noise
 
 # Log-normal priors, each as its median and the standard deviation of its logarithm.
 PRIORS = {"noise": (0.16, 3.0), "linear": (8.0, 1.0), "additive": (0.1, 2.0), "scale": (0.8, 1.2)}

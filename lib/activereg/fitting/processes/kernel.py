@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from activereg.arrays import Array
-from activereg.fitting.gaussian_process import Covariance, in_blocks
+from activereg.fitting.processes.posterior import Covariance, in_blocks
 from activereg.geometry import cauchy, squared_distances
 
 CUSP = 1e-6  # added to squared distances under a root, which would otherwise magnify their rounding

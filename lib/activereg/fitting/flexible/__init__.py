@@ -1,0 +1,1 @@
+"""The flexible fit: the best predictions that we can make, of any shape."""

@@ -1,0 +1,1 @@
+"""Gaussian process regression, on which the assisted fit, the flexible fit and the emulator stand."""
