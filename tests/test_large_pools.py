@@ -72,7 +72,7 @@ def test_any_store(kind, X, reference):
 
 
 def test_sparse_products(X, reference, monkeypatch):
-    monkeypatch.setattr("activereg.spaces.matrix.THIN", 1)
+    monkeypatch.setattr("activereg.spaces.matrix.MAX_DENSITY", 1)
     assert_same(sparse.csr_array(X), reference, X)
 
 

@@ -46,6 +46,11 @@ def distinct(points: Array) -> tuple[Array, Array]:
     return first[order], np.argsort(order)[inverse]
 
 
+def in_blocks(rows: Array, width: int, cells: int = 100_000) -> list[Array]:
+    """Split rows that each need `width` numbers into blocks of about `cells`, which fit the cache."""
+    return np.array_split(rows, 1 + len(rows) * width // cells)
+
+
 def read_only(array: Array) -> Array:
     """Return a copy that cannot be written to."""
     copy = np.array(array)

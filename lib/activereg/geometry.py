@@ -22,9 +22,14 @@ def standardised(inputs: Array) -> Array:
     means = places.mean(axis=0)
     places -= means
     variances = np.einsum("ij,ij->j", places, places) / len(places)
-    units = np.where(variances > (1 - TIE) * means * (1 - means), 0.25, variances)
+    units = scaling_variances(means, variances)
     places /= np.sqrt(units * np.sum(variances / units))
     return places
+
+
+def scaling_variances(means: Array, variances: Array) -> Array:
+    """Return the columns' variances, but 1/4 for any of zeros and ones, as if it were evenly split."""
+    return np.where(np.isclose(variances, means * (1 - means), rtol=TIE, atol=0), 0.25, variances)
 
 
 def squared_distances(these: Array, those: Array) -> Array:

@@ -5,7 +5,7 @@ Blocks are small enough to stay in the processor's cache, and results are combin
 they do not depend on the number of threads or workers.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -63,7 +63,7 @@ def fold(store: Any, job: Callable[[Any], Array], combine: Callable[[Array, Arra
         return reduce(combine, _results(store, job))
     from dask import delayed
 
-    parts = [delayed(fold)(chunk, job, combine) for chunk in _chunks(store)]
+    parts = [delayed(fold)(chunk, job, combine) for chunk in store.to_delayed().flat]
     while len(parts) > 1:  # A tree, so that no worker holds every chunk's result.
         parts = [delayed(reduce)(combine, parts[start : start + 4]) for start in range(0, len(parts), 4)]
     return parts[0].compute()
@@ -75,23 +75,15 @@ def per_row(store: Any, job: Callable[[Any], Array]) -> Array:
         return np.concatenate(list(_results(store, job)))
     from dask import compute, delayed
 
-    return np.concatenate(compute(*[delayed(per_row)(chunk, job) for chunk in _chunks(store)]))
+    return np.concatenate(compute(*[delayed(per_row)(chunk, job) for chunk in store.to_delayed().flat]))
 
 
 def take(store: Any, rows: Array) -> Any:
-    """Return these rows as one block. Only the chunks that hold any are read, each once."""
+    """Return these rows as one block. Only the chunks that hold any are read."""
     if not is_dask(store):
         return store[rows]
-    from dask import compute, delayed
-
-    if not len(rows):
-        return np.empty((0, store.shape[1]), store.dtype)
-    starts = np.cumsum([0, *store.chunks[0]])
-    ordered, back = np.unique(rows, return_inverse=True)
-    groups = np.split(ordered, np.searchsorted(ordered, starts[1:-1]))
-    wanted = zip(_chunks(store), groups, starts[:-1], strict=True)
-    pieces = [delayed(_dense_rows)(chunk, group - start) for chunk, group, start in wanted if len(group)]
-    return np.concatenate(compute(*pieces))[back]
+    ordered, back = np.unique(rows, return_inverse=True)  # Dask would shuffle rows in any other order
+    return store[ordered].compute()[back]
 
 
 def dense(block: Any) -> Any:
@@ -105,17 +97,9 @@ def dense(block: Any) -> Any:
 
 def each(store: Any) -> Iterator[Any]:
     """Yield every block in turn, in this process."""
-    chunks = (chunk.compute() for chunk in _chunks(store)) if is_dask(store) else [store]
+    chunks = (chunk.compute() for chunk in store.to_delayed().flat) if is_dask(store) else [store]
     for chunk in chunks:
         yield from _results(chunk, lambda block: block)
-
-
-def _dense_rows(chunk: Any, rows: Array) -> Array:
-    return dense(chunk[rows])
-
-
-def _chunks(store: Any) -> Iterable[Any]:
-    return store.to_delayed().ravel()
 
 
 def _results(store: Any, job: Callable[[Any], Array]) -> Iterator[Array]:

@@ -8,8 +8,7 @@ from scipy import linalg
 
 from activereg.arrays import Array
 from activereg.spaces import blocks
-from activereg.spaces.blocks import is_sparse
-from activereg.spaces.matrix import Matrix, Shift
+from activereg.spaces.matrix import SAFE_EXPONENT, Matrix, Shift
 
 # A Gram matrix gives eigenvalues to about 1e-16 of the largest: those below this share are measured again.
 WEAK = 1e-5
@@ -25,16 +24,17 @@ def square_factor(matrix: Matrix) -> tuple[Shift, Array]:
     if matrix.size < matrix.width:  # A itself is the smaller
         shift = matrix.median_shift(matrix.units())
         return shift, blocks.per_row(matrix.store, shift) / np.sqrt(matrix.size)
-    shift = matrix.median_shift()
+    shift = matrix.median_shift(np.ones(matrix.width))
     gram = _gram(matrix, shift)
-    if not _in_range(matrix, shift, gram):
-        shift = matrix.median_shift(matrix.units())
+    if not _in_range(shift, gram) and np.any((unit := matrix.units()) != 1):
+        shift = matrix.median_shift(unit)
         gram = _gram(matrix, shift)
 
     live = np.flatnonzero(gram.diagonal())
     norms = np.sqrt(gram.diagonal().real[live])
     values, vectors = linalg.eigh(gram[np.ix_(live, live)] / np.outer(norms, norms), driver="evd")
     weak = int(np.searchsorted(values, WEAK * values[-1]))
+    root = np.sqrt(values.clip(0))[:, None] * vectors.conj().T
     if weak:
         directions = np.zeros((len(gram), len(live)), gram.dtype)
         directions[live] = vectors / norms[:, None]
@@ -44,43 +44,30 @@ def square_factor(matrix: Matrix) -> tuple[Shift, Array]:
         rotated[weak:, :weak] = directions[:, weak:].conj().T @ across
         rotated[:weak, :weak] = among
         root = _root(rotated) @ vectors.conj().T
-    else:
-        root = np.sqrt(values)[:, None] * vectors.conj().T
     factor = np.zeros((len(live), len(gram)), gram.dtype)
     factor[:, live] = root * norms
     return shift, factor
 
 
-def _in_range(matrix: Matrix, shift: Shift, gram: Array) -> bool:
-    """Tell whether no square was blank, or anywhere near overflow or underflow."""
-    squares, centre = gram.diagonal().real[1:], np.abs(shift.centre)
-    if not (np.all(squares < 1e200) and np.all(centre < 1e100)):
-        return False
-    faint = np.flatnonzero((squares < 1e-200) & (centre < 1e-80)) + 1
-    if not len(faint):
-        return True
-    return not (centre[faint - 1].any() or blocks.fold(matrix.store, partial(_total, shift, faint), np.add))
-
-
-def _total(shift: Shift, columns: Array, block: Any) -> Array:
-    return abs(shift.lean(block)[:, columns]).sum()
+def _in_range(shift: Shift, gram: Array) -> bool:
+    """Tell whether no column was blank, or anywhere near overflow or underflow."""
+    sizes = np.sqrt(gram.diagonal().real[1:]) + np.abs(shift.centre)
+    return bool(np.all((sizes > 2.0**-SAFE_EXPONENT) & (sizes < 2.0**SAFE_EXPONENT)))
 
 
 def _gram(matrix: Matrix, shift: Shift) -> Array:
-    with np.errstate(all="ignore"):
-        return blocks.fold(matrix.store, partial(_block_gram, shift), np.add) / matrix.size
+    def of_block(block: Any) -> Array:
+        with np.errstate(all="ignore"):  # in whichever thread runs it
+            A = shift.for_products(block)
+            return blocks.dense(_adjoint(A) @ A)
 
-
-def _block_gram(shift: Shift, block: Any) -> Array:
     with np.errstate(all="ignore"):  # The caller looks into what is not finite.
-        A = shift.lean(block)
-        gram = _adjoint(A) @ A
-    return gram.toarray() if is_sparse(gram) else gram
+        return blocks.fold(matrix.store, of_block, np.add) / matrix.size
 
 
 def _along(shift: Shift, directions: Array, block: Any) -> Array:
     """Return Y*Y above A*Y, where Y = A directions."""
-    A = shift.lean(block)
+    A = shift.for_products(block)
     Y = A @ directions
     return np.vstack([_adjoint(Y) @ Y, _adjoint(A) @ Y])
 

@@ -157,7 +157,7 @@ class Pool(Space):
         return Quadrature(np.arange(self.size), np.full(self.size, 1 / self.size), self.size * self.leverage)
 
     def coefficients(self, coordinates: Array) -> Array:
-        return self._span.coefficients(coordinates)
+        return self._span.evaluator(coordinates).coefficients()
 
     def evaluate(self, X: Any, coordinates: Array) -> Array:
         return self.function(coordinates)(X)

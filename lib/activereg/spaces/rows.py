@@ -21,7 +21,7 @@ class Layout(Saved):
     shift: Shift
 
     @classmethod
-    def of(cls, matrix: Matrix, unit: Array | None) -> "Layout":
+    def of(cls, matrix: Matrix, unit: Array) -> "Layout":
         """Leave the columns as they are, but for offsets and units at which floats would fail."""
         centre = matrix.median_shift(unit).centre
         return cls(matrix.columns, Shift(np.where(np.abs(centre) > 2**40, centre, 0), unit))
