@@ -72,12 +72,9 @@ def test_draws_follow_the_law_of_their_step():
 
 
 def test_dense_and_diagonal_states_take_the_same_path():
-    class AsDense:
-        def __getattr__(self, name):
-            return getattr(space, name)
-
-    space = Coupons.even(12, 50)
-    dense, diagonal = (barrier(each, 0.3, np.random.default_rng(0)) for each in (AsDense(), space))
+    coupons = Coupons.even(12, 50)
+    pool = ar.Pool(np.eye(50, 12))
+    dense, diagonal = (barrier(each, 0.3, np.random.default_rng(0)) for each in (pool, coupons))
     assert dense.points.tolist() == diagonal.points.tolist()
     assert dense.weights == pytest.approx(diagonal.weights)
 

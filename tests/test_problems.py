@@ -67,7 +67,8 @@ def test_coupons_are_the_pool_of_their_columns(coupon, seed):
     assert space.tau(rows) == pytest.approx(pool.tau(rows))
     design = ar.draw(space, 4, rng=rng)
     on_pool = ar.Design(pool, design.points, design.weights)
-    assert np.sort(space.eigenvalues(design))[[0, -1]] == pytest.approx(on_pool.spectrum)
+    spectrum = np.sort(space.eigenvalues(design.points, design.weights))
+    assert spectrum[[0, -1]] == pytest.approx(on_pool.spectrum)
     assert space.excess([design], y).item() == pytest.approx(Problem(pool, y.take).expected_excess(on_pool))
 
 

@@ -13,7 +13,7 @@ QUICK = {"trials": 2000, "ranks": [4, 8]}
 
 @breaks("rank_is_coupons", in_tests=True, **QUICK)
 def coupons_that_share_a_column(monkeypatch):
-    monkeypatch.setattr(Coupons, "features", lambda self, rows: np.eye(self.rank)[self.coupon[rows] // 2])
+    monkeypatch.setattr(Coupons, "basis", lambda self, rows: np.eye(self.rank)[self.coupon[rows] // 2])
 
 
 @breaks("passive_wait", "exact_law", "unlabelled_floor", **QUICK)

@@ -140,7 +140,7 @@ def _step_size(space: Space, gamma: Any, epsilon: Any) -> float:
         raise ValueError(f"{name} must be a number above 0 and at most {largest}, not {value!r}")
     gamma = float(value) if epsilon is None else float(value) ** 0.5 / 3
     d = space.rank
-    step_cost = 50 * d if hasattr(space, "axes") else 10 * d ** (7 / 3)
+    step_cost = 50 * d if hasattr(space, "barrier_state") else 10 * d ** (7 / 3)
     most = int(min(MOST_STEPS, MOST_WORK / step_cost))
     if RUN_LENGTH * d * (1 - gamma**2) > most * gamma**2:
         raise ValueError(

@@ -29,34 +29,6 @@ def repulsion(values: Array, lower: Any, upper: Any) -> Array:
     return 1 / (upper - values) + 1 / (values - lower)
 
 
-class Diagonal:
-    """A diagonal G, for a space whose method `axes` names the one axis along which each v(x) lies.
-
-    A direction is then an axis, and a step costs O(d).
-    """
-
-    def __init__(self, space: Any) -> None:
-        self.space = space
-        self.values = np.zeros(space.rank)
-
-    def directions(self, points: Array) -> tuple[Any, Array]:
-        """Return each point's v / |v|, and its τ."""
-        return self.space.axes(points).tolist(), self.space.tau(points)
-
-    def move(self, lower: float, upper: float) -> tuple[float, float]:
-        """Place the barriers, and return Φ and a bound on the eigenvalues of E."""
-        self._repulsion = repulsion(self.values, lower, upper)
-        return self._repulsion.sum(), self._repulsion.max()
-
-    def gain(self, axis: int) -> float:
-        """Return v*Ev for a direction."""
-        return self._repulsion[axis]
-
-    def add(self, axis: int, amount: float) -> None:
-        """Add amount × v v* to G."""
-        self.values[axis] += amount
-
-
 class Dense:
     """Any G, held as an eigendecomposition and the rows W that were added since it was made.
 
@@ -183,8 +155,9 @@ def barrier(space: Space, gamma: float, rng: "np.random.Generator") -> Trace:
     """Run the randomised barrier method; it takes about 1.6 d (1 − γ²) / γ² draws.
 
     A draw proposes from D' and accepts with a chance proportional to v*Ev / τ, so it costs nothing in n.
+    A space whose G has a simple form may offer a cheaper stand-in for `Dense`, as `barrier_state()`.
     """
-    state: Any = Diagonal(space) if hasattr(space, "axes") else Dense(space)
+    state = space.barrier_state() if hasattr(space, "barrier_state") else Dense(space)
     proposals = _proposals(state, min(round(3 * space.rank / gamma**2), 2048), rng)
     steps, progress = [], 0.0
     while progress < 1:
@@ -201,7 +174,7 @@ def barrier(space: Space, gamma: float, rng: "np.random.Generator") -> Trace:
     return Trace(space, gamma, *map(np.array, zip(*steps, strict=True)))
 
 
-def _proposals(state: Diagonal | Dense, batch: int, rng: "np.random.Generator") -> Iterator[tuple[Any, ...]]:
+def _proposals(state: Dense, batch: int, rng: "np.random.Generator") -> Iterator[tuple[Any, ...]]:
     """Yield draws from D' without end: each point, its direction, its τ and a uniform number."""
     while True:
         points = state.space.sample_leverage(batch, rng)

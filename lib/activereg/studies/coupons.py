@@ -1,36 +1,34 @@
 """The instance behind the lower bounds: a table whose columns mark groups of rows, the coupons."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from activereg.arrays import Array, whole_number
 from activereg.designs.design import Design
 from activereg.samplers import independent
-from activereg.spaces.base import Quadrature, Space
+from activereg.samplers.barrier import repulsion
+from activereg.spaces.pool import Pool
 
 BLANK = -1
 
 
-class Coupons(Space):
-    """The pool in which row i has a 1 in column `coupon[i]` and zeros elsewhere, held without its matrix.
+class Coupons(Pool):
+    """The pool in which row i has a 1 in column `coupon[i]` and zeros elsewhere, or only zeros if `BLANK`.
 
-    A row of zeros has the coupon `BLANK`. The functions are constant on each coupon, and 0 on blank rows.
-    Every G is diagonal, so that thousands of dimensions are cheap.
+    Every G is diagonal. So the leverage, the barrier method and the fit have closed forms, which make
+    thousands of dimensions cheap.
     """
 
-    size: int
-
     def __init__(self, coupon: Array) -> None:
-        self._rows = np.flatnonzero(coupon != BLANK)
-        _, renumbered, copies = np.unique(coupon[self._rows], return_inverse=True, return_counts=True)
-        self.rank, self.size = len(copies), len(coupon)
-        self.coupon = np.full(self.size, BLANK)
-        self.coupon[self._rows] = renumbered
-        self._rows = self._rows[np.argsort(renumbered, stable=True)]
-        self._copies, self._first = copies, np.cumsum(copies) - copies
-        self._tau = np.append(self.size / copies, 0)  # the last entry serves BLANK
+        rows = np.flatnonzero(coupon != BLANK)
+        _, columns, self._copies = np.unique(coupon[rows], return_inverse=True, return_counts=True)
+        self.coupon = np.full(len(coupon), BLANK)
+        self.coupon[rows] = columns
+        shape = (len(coupon), len(self._copies))
+        super().__init__(sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape))
 
     @classmethod
     def even(cls, rank: int, max_tau: int, copies: int = 1) -> "Coupons":
@@ -39,67 +37,55 @@ class Coupons(Space):
         return cls(np.tile(np.where(rows < rank, rows, BLANK), copies))
 
     @property
-    def max_tau(self) -> float:
-        return float(self._tau.max())
+    def rank(self) -> int:  # type: ignore[override]
+        return self.width
 
-    def as_points(self, points: Any, name: str = "points") -> Array:
-        rows = np.asarray(points)
-        if not np.all((rows == np.round(rows)) & (rows >= 0) & (rows < self.size)):
-            raise ValueError(f"{name} must be whole numbers from 0 to {self.size - 1}")
-        return rows.astype(np.intp)
+    @cached_property
+    def leverage(self) -> Array:
+        return np.where(self.coupon == BLANK, 0, 1 / self._copies[self.coupon])
 
-    def axes(self, points: Array) -> Array:
-        """Return the axis that each v(x) lies along, which lets the barrier method keep G diagonal."""
-        return self.coupon[points]
+    def barrier_state(self) -> "Diagonal":
+        return Diagonal(self)
 
-    def features(self, points: Array) -> Array:
-        return 1.0 * (self.coupon[points, None] == np.arange(self.rank))
-
-    def basis(self, points: Array) -> Array:
-        return self.features(points) * np.sqrt(self._tau[:-1])
-
-    def tau(self, points: Array) -> Array:
-        return self._tau[self.coupon[points]]
-
-    def inputs(self, points: Array) -> Array:
-        return self.features(points)
-
-    def sample(self, count: int, rng: "np.random.Generator") -> Array:
-        return rng.integers(self.size, size=count)
-
-    def sample_leverage(self, count: int, rng: "np.random.Generator") -> Array:
-        coupons = rng.integers(self.rank, size=count)
-        return self._rows[self._first[coupons] + rng.integers(self._copies[coupons])]
-
-    def candidates(self, count: int, rng: "np.random.Generator") -> Quadrature:
-        rows = np.arange(self.size)
-        return Quadrature(rows, np.full(self.size, 1 / self.size), self.tau(rows))
-
-    def coefficients(self, coordinates: Array) -> Array:
-        return (coordinates.T * np.sqrt(self._tau[:-1])).T
-
-    def evaluate(self, X: Any, coordinates: Array) -> Array:
-        return self.basis(self.as_points(X, "X")) @ coordinates
-
-    def totals(self, points: Array, values: Array) -> Array:
-        """Add up the values of the points of each coupon."""
-        return np.bincount(self.coupon[points] + 1, values, self.rank + 1)[1:]
-
-    def eigenvalues(self, design: Design) -> Array:
-        """Return the diagonal of a design's G, without the d × d matrix that `design.spectrum` builds."""
-        return self._tau[:-1] * self.totals(design.points, design.weights)
+    def eigenvalues(self, points: Array, weights: Array) -> Array:
+        """Return the diagonal of G, without the d × d matrix that `Design.spectrum` builds."""
+        return self._totals(points, weights * self.tau(points))
 
     def excess(self, designs: Sequence[Design], y: Array) -> Array:
         """Return the excess of the paper's fit on each design, for the labels `y` of all rows."""
         best = self._means(np.arange(self.size), np.ones(self.size), y)
-        noise = y - np.append(best, 0)[self.coupon]
+        noise = y - np.where(self.coupon == BLANK, 0, best[self.coupon])
         fits = np.array([self._means(design.points, design.weights, y) for design in designs])
         return (fits - best) ** 2 @ self._copies / (noise @ noise)
 
     def _means(self, points: Array, weights: Array, y: Array) -> Array:
         """Fit by least squares: each coupon's weighted mean label, or 0 if it is missed."""
-        total = self.totals(points, weights)
-        return self.totals(points, weights * y[points]) / np.where(total > 0, total, 1)
+        total = self._totals(points, weights)
+        return self._totals(points, weights * y[points]) / np.where(total > 0, total, 1)
+
+    def _totals(self, points: Array, values: Array) -> Array:
+        return np.bincount(self.coupon[points] - BLANK, values, self.rank + 1)[1:]
+
+
+class Diagonal:
+    """The methods of `barrier.Dense` for a diagonal G. A direction is a coupon, and a step costs O(d)."""
+
+    def __init__(self, space: Coupons) -> None:
+        self.space = space
+        self.values = np.zeros(space.rank)
+
+    def directions(self, points: Array) -> tuple[list[int], Array]:
+        return self.space.coupon[points].tolist(), self.space.tau(points)
+
+    def move(self, lower: float, upper: float) -> tuple[float, float]:
+        self._repulsion = repulsion(self.values, lower, upper)
+        return self._repulsion.sum(), self._repulsion.max()
+
+    def gain(self, coupon: int) -> float:
+        return self._repulsion[coupon]
+
+    def add(self, coupon: int, amount: float) -> None:
+        self.values[coupon] += amount
 
 
 def offset_labels(space: Coupons, offset: float | Array, rng: "np.random.Generator") -> Array:
