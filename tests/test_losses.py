@@ -9,7 +9,8 @@ from sklearn.linear_model import LogisticRegression, QuantileRegressor
 from sklearn.metrics import log_loss
 
 import activereg as ar
-from activereg.fitting import absolute, additive, logistic
+from activereg.fitting.losses import additive
+from activereg.fitting.losses import fit as losses
 
 LOSSES = ["logistic", "absolute"]
 
@@ -138,12 +139,12 @@ def test_the_weights_correct_a_guess_that_cannot_be_right(monkeypatch):
     rows = np.flatnonzero(rng.random(len(X)) < probabilities)
     design, best = ar.Design(ar.Pool(X), rows, 1 / probabilities[rows]), best_logistic(X, y).coef_[0]
     assert ar.fit(design, y[rows], loss="logistic").coef == pytest.approx(best, abs=0.15)
-    monkeypatch.setattr(logistic, "CHANCE_ALLOWANCE", 1e9)
+    monkeypatch.setattr(losses, "CHANCE_ALLOWANCE", 1e9)
     assert ar.fit(design, y[rows], loss="logistic").coef != pytest.approx(best, abs=0.15)
 
 
 @pytest.mark.parametrize(
-    ("module", "name", "without"), [(absolute, "MOST_BELIEF", 0), (additive, "MOST_CURVES", 0)]
+    ("module", "name", "without"), [(losses, "MOST_TRUST", 0), (additive, "MOST_CURVES", 0)]
 )
 def test_the_guess_and_its_curves_lower_the_absolute_loss(module, name, without, monkeypatch):
     X, rng = table(1500)
@@ -193,7 +194,7 @@ def test_a_bias_that_the_labels_cannot_show_widens_the_coefficients_intervals(mo
     X, rng = table()
     y, design = rng.random(len(X)) < expit(X[:, 1]), ar.select(ar.Pool(X), 100, method="uniform", rng=rng)
     widths = np.ptp(ar.fit(design, y[design.indices], loss="logistic").coef_interval, axis=0)
-    monkeypatch.setattr(logistic, "BIAS_ALLOWANCE", 0)
+    monkeypatch.setattr(losses, "BIAS_ALLOWANCE", 0)
     assert all(
         widths > 1.02 * np.ptp(ar.fit(design, y[design.indices], loss="logistic").coef_interval, axis=0)
     )

@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 from timing import print_table, side_by_side
 
 import activereg as ar
-from activereg.fitting.solvers import least_absolute
+from activereg.fitting.losses.solvers import least_absolute
 from activereg.samplers.lewis import lewis_weights
 from activereg.studies import datasets
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from activereg.fitting import logistic, losses
+from activereg.fitting.losses import fit, sampler
 from activereg.samplers import lewis
 from breaks import breaks, rewrite
 
@@ -53,12 +53,12 @@ def batches_of_the_surest_rows_and_a_plain_fit(monkeypatch):
     """Later batches take the likeliest yeses and claim to stand for the pool, and the fit believes them."""
 
     def only_yeses(model):
-        def sampler(space, count, rng):
+        def draw(space, count, rng):
             rows = space.candidates(count, rng).points
             odds = space.basis(rows) @ model.coordinates
             return rows[np.argsort(-odds)[:count]], np.full(count, 1 / count)
 
-        return sampler
+        return draw
 
-    monkeypatch.setattr(losses, "next_sampler", only_yeses)
-    monkeypatch.setattr(logistic, "CHANCE_ALLOWANCE", 0)
+    monkeypatch.setattr(sampler, "next_sampler", only_yeses)
+    monkeypatch.setattr(fit, "CHANCE_ALLOWANCE", 0)

@@ -82,7 +82,7 @@ def fit(design: Design, labels: Any, *, method: str = "assisted", loss: str = "s
 def _linear(design: Design, labels: Array, loss: str) -> Solution:
     if loss == "squared":
         return assisted(design, labels)
-    from activereg.fitting.losses import fit_loss
+    from activereg.fitting.losses.fit import fit_loss
 
     return fit_loss(design, labels, loss)
 

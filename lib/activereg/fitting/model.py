@@ -226,7 +226,7 @@ class Model(saving.Saved):
     def next_sampler(self, space: Space) -> Any:
         """Return a sampler that uses this model's labels, or None if the default serves as well."""
         if self.loss != "squared":
-            from activereg.fitting.losses import next_sampler
+            from activereg.fitting.losses.sampler import next_sampler
         elif self.linear_model:
             from activereg.fitting.sequential import next_sampler
         else:

@@ -10,20 +10,21 @@ import numpy as np
 from scipy.stats import rankdata
 
 from activereg.arrays import Array
-from activereg.fitting import solvers
+from activereg.fitting.losses import solvers
+from activereg.geometry import standardised
 from activereg.spaces.base import Space
 
-NODES = 8_000  # points that stand for D, at least
-ROUNDS = 4  # of fitting, and of updating the variances; more gain nothing
-COSINES = 3  # of an input's ranks, in its curve
-MOST_CURVES = 64  # with more numeric inputs none has a curve, which bounds the cost
-# Before any label: the variance of the intercept, a feature, a cosine and a minor component, in log odds² or
-# in noise².
-FIRST_VARIANCES = {"logistic": np.array([25, 0.2, 0.1, 0.03]), "absolute": np.array([25, 1, 0.3, 0.1])}
+ROUNDS = 4  # of fitting and of updating the variances, which finds the few columns that matter
+COSINES = 2  # of an input's ranks, in its curve
 # A prior on the features all but rules out a contrast between those that are nearly collinear. So principal
 # components with less than this variance are columns too, scaled up.
 MINOR_VARIANCE = 0.2
+# Before any label: the variance of the intercept, a feature, a cosine and a minor component, over scale².
+FIRST_VARIANCES = np.array([25, 0.15, 0.15, 0.03])
 POOLING = 2  # a variance is drawn towards its kind's, and that towards the first, as by so many coefficients
+
+MOST_CURVES = 64  # with more numeric inputs none has a curve, which bounds the cost
+LEAST_SCALE = 1e-3  # for labels that the model fits exactly
 
 
 class Guess(NamedTuple):
@@ -31,36 +32,33 @@ class Guess(NamedTuple):
 
     columns: Array  # at the nodes
     values: Array  # at the nodes
-    precision: Array  # of the columns' coefficients
-    noise: float  # the median size of a leave-one-out residual; 1 for log odds
-    fitted: Array  # at the labelled points
-    variances: Array  # of those fitted values
-    left_out: Array  # each of them, without its own label
+    covariance: Array  # of the columns' coefficients
+    scale: float  # of the noise: twice the median size of a leave-one-out residual, or 1 for log odds
+    shifts: Array  # how far the value at each labelled point moves if its label is left out
 
 
-def guess(space: Space, points: Array, labels: Array, loss: str) -> Guess:
-    """Fit the labels of the first `points`, unweighted and of spread near 1. The rest are nodes."""
-    columns, kinds = _columns(space, points)
-    rows, nodes = np.split(columns, [len(labels)])
+def guess(space: Space, labelled: Array, labels: Array, nodes: Array, loss: str) -> Guess:
+    """Fit labels whose spread is near 1, without weights, and guess at the `nodes`."""
+    columns, kinds = _columns(space, np.concatenate([labelled, nodes]))
+    rows, columns = np.split(columns, [len(labels)])
     centre = np.zeros(len(kinds))
     if loss == "absolute":
         centre[0] = np.median(labels)
-    coefficients, prior, noise = centre, FIRST_VARIANCES[loss][kinds], 1.0
+    coefficients, scale = centre, 1.0 if loss == "logistic" else 2.0
+    prior = FIRST_VARIANCES[kinds] * scale**2
     for _ in range(ROUNDS):
-        likelihood = solvers.logistic(labels) if loss == "logistic" else solvers.cauchy(labels, 2 * noise)
+        likelihood = solvers.logistic(labels) if loss == "logistic" else solvers.cauchy(labels, scale)
         penalty = np.diag(1 / prior)
         coefficients = solvers.minimise(likelihood, rows, np.ones(len(rows)), penalty, centre, coefficients)
-        fitted = rows @ coefficients
-        terms = likelihood(fitted)
-        precision = solvers.gram(rows, terms.curvature) + penalty
-        covariance = np.linalg.inv(precision)
+        terms = likelihood(rows @ coefficients)
+        covariance = np.linalg.inv(solvers.gram(rows, terms.curvature) + penalty)
         variances = np.vecdot(rows @ covariance, rows)
-        left_out = fitted + variances * terms.slope / (1 - variances * terms.curvature)
+        shifts = variances * terms.slope / (1 - variances * terms.curvature)
         if loss == "absolute":
-            noise = max(float(np.median(np.abs(labels - left_out))), 1e-3)
+            scale = max(2 * np.median(np.abs(labels - rows @ coefficients - shifts)), LEAST_SCALE)
         determined = 1 - covariance.diagonal() / prior
-        prior = _updated(FIRST_VARIANCES[loss] * noise**2, kinds, (coefficients - centre) ** 2, determined)
-    return Guess(nodes, nodes @ coefficients, precision, noise, fitted, variances, left_out)
+        prior = _updated(FIRST_VARIANCES * scale**2, kinds, (coefficients - centre) ** 2, determined)
+    return Guess(columns, columns @ coefficients, covariance, scale, shifts)
 
 
 def _updated(first: Array, kinds: Array, squares: Array, determined: Array) -> Array:
@@ -72,7 +70,8 @@ def _updated(first: Array, kinds: Array, squares: Array, determined: Array) -> A
 
 def _columns(space: Space, points: Array) -> tuple[Array, Array]:
     """Return the columns, and the place of each one's kind in FIRST_VARIANCES."""
-    features = _scaled(space.features(points))
+    features = standardised(space.features(points))
+    features /= features.std(axis=0).max() or 1
     variances, axes = np.linalg.eigh(features.T @ features / len(points))
     is_minor = (variances > 1e-10) & (variances < MINOR_VARIANCE)
     minor = features @ (axes[:, is_minor] / np.sqrt(variances[is_minor]))
@@ -80,23 +79,12 @@ def _columns(space: Space, points: Array) -> tuple[Array, Array]:
     return np.hstack(parts), np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
 
 
-def _scaled(features: Array) -> Array:
-    """Centre the columns. Standardise numbers, but only double indicators, lest rare ones loom large."""
-    features = features[:, np.ptp(features, axis=0) > 0]
-    features = (features - features.mean(axis=0)) / np.ptp(features, axis=0)
-    return features / np.where(_is_numeric(features), features.std(axis=0), 0.5)
-
-
 def _curves(inputs: Array) -> Array:
-    """Return cosines of each numeric input's ranks, which no outlier can distort."""
-    numeric = inputs[:, _is_numeric(inputs)]
+    """Return cosines of the ranks of each input that takes more than two values. No outlier distorts them."""
+    is_inside = (inputs > inputs.min(axis=0)) & (inputs < inputs.max(axis=0))
+    numeric = inputs[:, is_inside.any(axis=0)]
     if numeric.shape[1] > MOST_CURVES:
         return numeric[:, :0]
     angles = np.pi * (rankdata(numeric, axis=0) - 0.5) / len(inputs)
     cosines = np.hstack([np.sqrt(2 / order**3) * np.cos(order * angles) for order in range(1, COSINES + 1)])
     return cosines - cosines.mean(axis=0)
-
-
-def _is_numeric(table: Array) -> Array:
-    """Tell which columns take more than two values."""
-    return ((table > table.min(axis=0)) & (table < table.max(axis=0))).any(axis=0)

@@ -1,0 +1,1 @@
+"""Logistic and absolute loss: the fits, and batches that see yes-or-no labels."""
