@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import activereg as ar
 from activereg.saving import decoded, encoded
-from activereg.tables.candidates import Candidates
+from activereg.tables.candidates import read_candidates
 from activereg.tables.features import learn_features
-from activereg.tables.recipes import Recipe, Request
+from activereg.tables.recipes import Recipe
 
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame(
@@ -28,15 +28,15 @@ TABLE = pd.DataFrame(
 
 def learn(table, **options):
     """Return the features, the pool's matrix and the remarks."""
-    pool = Candidates.from_frame(pd.DataFrame(table))
-    recipe, remarks = Recipe().amended(Request(**options), pool.table, None).settled(pool, None)
+    pool = read_candidates(pd.DataFrame(table))
+    recipe = Recipe().amended(pool, **options).settled(pool, pool.names)
     features, _, X = learn_features(pool, *recipe.sources(pool), recipe.degree)
-    return features, X, remarks
+    return features, X, pool.remarks
 
 
 def apply(features, table):
-    new = Candidates.from_frame(pd.DataFrame(table))
-    return features.matrix([column.read(new) for column in features.columns], len(new))
+    new = read_candidates(pd.DataFrame(table))
+    return features.matrix([column.encode(new) for column in features.columns], len(new))
 
 
 def test_the_default_has_numbers_days_and_categories():

@@ -410,12 +410,14 @@ def test_clashing_names_are_changed_and_text_cannot_run():
     assert '"a;=1"' in PLAN.read_text()
 
 
-def rewrite(plan, **fields):
-    dataclasses.replace(plan, recipe=dataclasses.replace(plan.recipe, **fields)).write()
+def rewrite(result, **fields):
+    plan = result.campaign.plan
+    plan = dataclasses.replace(plan, recipe=dataclasses.replace(plan.recipe, **fields))
+    dataclasses.replace(result.campaign, plan=plan).write()
 
 
 def test_a_forged_plan_runs_no_code():
-    rewrite(filled().campaign.plan, formula="x + I(open('ran', 'w').write('x'))")
+    rewrite(filled(), formula="x + I(open('ran', 'w').write('x'))")
     with pytest.raises(ValueError, match="'open' is not allowed"):
         fit_plan(POOL, PLAN)
     assert not Path("ran").exists()
@@ -423,19 +425,19 @@ def test_a_forged_plan_runs_no_code():
 
 def test_a_wide_model_fits_in_a_spreadsheets_cells():
     names = [f"a rather long name, number {k}" for k in range(2000)]
-    rewrite(select(8).campaign.plan, columns=names, ignore=names)
+    rewrite(select(8), columns=names, ignore=names)
     assert max(len(line["activereg"]) for line in sheet.read(PLAN)) < 32_767
     assert read_plan(PLAN).recipe.columns == names
 
 
 def test_any_note_comes_back():
-    plan = select(3).campaign.plan
+    made = select(3).campaign
 
     @settings(max_examples=15, deadline=None)
     @given(st.text(st.sampled_from("ab é,;\t\n\"'|#\\")))
     def round_trip(note):
-        plan.with_column("note", [note] * 3).write()
-        assert read_plan(PLAN).cells["note"] == [note.strip()] * 3
+        made.plan.write(made.table, {"note": [note] * 3})
+        assert read_plan(PLAN).cells("note") == [note.strip()] * 3
 
     round_trip()
 

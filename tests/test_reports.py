@@ -10,7 +10,7 @@ import pytest
 import spreadsheet as sheet
 
 from activereg.cli import main, progress
-from activereg.tables import campaign, fit_plan, select_batch, wording
+from activereg.tables import campaign, fit_plan, reports, select_batch
 
 POOL, PLAN = Path("pool.csv"), Path("plan.csv")
 ROWS = 600
@@ -60,7 +60,7 @@ def test_the_prediction_is_flexible_with_the_linear_one_beside_it_and_both_error
     ],
 )
 def test_a_coefficient_has_the_digits_that_its_interval_supports(numbers, shown):
-    assert wording._supported(numbers, (numbers[2] - numbers[1]) / 2, 7) == shown
+    assert reports._supported(numbers, (numbers[2] - numbers[1]) / 2, 7) == shown
 
 
 def test_labels_in_hand_give_an_error_and_say_what_it_assumes():

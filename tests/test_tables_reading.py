@@ -17,11 +17,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from activereg.tables.candidates import Candidates
-from activereg.tables.checksums import checksum, is_unchanged
-from activereg.tables.dates import read_dates
+from activereg.tables.agreement import checksum, is_as_recorded
+from activereg.tables.candidates import check_totals, id_columns, read_candidates, usable_columns
+from activereg.tables.labels import read_labels
 from activereg.tables.reading import read_table
-from activereg.tables.values import read_labels, read_numbers
+from activereg.tables.values import read_column, read_dates, read_numbers
 
 CLEAN = """\
 run,heat,metal,day
@@ -49,9 +49,14 @@ def lines(*cells):
 
 def model(pool):
     """The columns that a default model takes, as lists."""
-    columns = {name: pool.column(name) for name in pool.usable([])[0]}
-    pool.refuse_totals(columns.values())
+    columns = {name: read_column(pool, name) for name in usable_columns(pool, [], pool.names)[0]}
+    check_totals(pool, columns.values())
     return {name: values.tolist() for name, values in columns.items()}
+
+
+def is_unchanged(values, recorded):
+    table = read_candidates(pd.DataFrame({"x": values, "other": 1}))
+    return is_as_recorded(table, ("x", False), recorded, len(table))
 
 
 @pytest.fixture
@@ -65,7 +70,7 @@ def pool(tmp_path):
             pyarrow.parquet.write_table(content, tmp_path / name)
         else:
             (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return Candidates(tmp_path / name)
+        return read_candidates(tmp_path / name)
 
     return save
 
@@ -169,6 +174,8 @@ def test_a_refusal_names_the_cause(pool, message, content):
 NUMBERS = {
     "x;y\n2,125;1,5\n4,250;3,5\n": [2.125, 4.25],
     "x;y, m, s\n2,5;1,5\n4,5;3,5\n": [2.5, 4.5],
+    "x|y, m\n2,5|1\n4,5|3\n": [2.5, 4.5],
+    "x\n6,3\n19,391\n35\n21,5\n": [6.3, 19.391, 35, 21.5],
     "x;y\n2,125;1\n4,250;3\n": [2.125, 4.25],
     "x\ty\n2.125\t1\n4.250\t3\n": [2.125, 4.25],
     "x,y\n8.699,1\n987,2\n": [8.699, 987],
@@ -185,18 +192,16 @@ NUMBERS = {
 
 @pytest.mark.parametrize("content", NUMBERS)
 def test_a_file_has_one_decimal_mark(pool, content):
-    assert pool(content).column("x").tolist() == NUMBERS[content]
-    assert read_labels(pool(content).table, "x").values.tolist() == NUMBERS[content]
+    assert read_column(pool(content), "x").tolist() == NUMBERS[content]
+    assert read_labels(pool(content), "x").values.tolist() == NUMBERS[content]
 
 
 def test_a_released_plan_that_took_thousands_for_decimals_is_recognised(pool):
     for other, values in [("5,73", [8699, 987]), ("5", [8.699, 987])]:
         table = pool(f"x\ty\n8.699\t{other}\n987\t2\n")
-        table.recorded = {"x": checksum(pd.Series([8.699, 987]))}
-        assert table.column("x").tolist() == values
-        assert table.was_misread("x")
-        table.recorded = {"x": checksum(pd.Series([8.699, 988]))}
-        assert not table.was_misread("x")
+        assert is_as_recorded(table, ("x", False), checksum(pd.Series([8.699, 987])), 2)
+        assert read_column(table, "x").tolist() == values
+        assert not is_as_recorded(table, ("x", False), checksum(pd.Series([8.699, 988])), 2)
 
 
 def test_a_workbooks_true_number_is_never_thousands(pool):
@@ -242,9 +247,7 @@ def test_every_format_gives_the_same_columns(pool):
     assert model(pool(bz2.compress(CLEAN.encode()), "pool.csv.bz2")) == COLUMNS
     assert model(pool(pa.table(frame.astype({"metal": "category"}).set_axis([7, 7, 8, 1])))) == COLUMNS
     assert model(pool(workbook(["My runs"], [], list(frame), *frame.to_numpy().tolist()))) == COLUMNS
-    assert (
-        model(Candidates.from_frame(frame)) == model(Candidates.from_frame(frame.astype(object))) == COLUMNS
-    )
+    assert model(read_candidates(frame)) == model(read_candidates(frame.astype(object))) == COLUMNS
     for name in ["pool.parquet", "pool.xlsx", "pool.csv.gz"]:
         with pytest.raises(ValueError, match="cannot be read"):
             pool(CLEAN, name)
@@ -263,9 +266,9 @@ def test_parquet_columns_of_every_type_are_read_or_named(pool):
     }
     table = pool(pa.table(columns))
     assert list(model(table)) == ["blob", "view", "large"]
-    assert table.column("view").tolist() == ["a", "b", "a", "b"]
-    assert "Left out 'list': it holds lists or records." in table.usable([])[1]
-    first = [table.table.text(name, np.array([0]))[0].as_py() for name in columns]
+    assert read_column(table, "view").tolist() == ["a", "b", "a", "b"]
+    assert "Left out 'list': it holds lists or records." in usable_columns(table, [], table.names)[1]
+    first = [table.text(name, np.array([0]))[0].as_py() for name in columns]
     assert first == [str(uuid.UUID(int=2**127)), r"b'\xff'", "a", "['1']", "{'a': 1}", str(2**62)]
 
 
@@ -274,10 +277,10 @@ def test_a_workbooks_errors_and_uncomputed_formulas_are_not_blanks(pool, cell, m
     book = workbook(["x", "y", "z"], [1, 2, cell], [2, cell, cell], [3, "#N/A", cell], [4, 5, cell])
     book.create_sheet("Other", 0).append(["=1+1"])
     table = pool(book)
-    assert table.column("x").tolist() == [1, 2, 3, 4]
+    assert read_column(table, "x").tolist() == [1, 2, 3, 4]
     for read in (read_labels, read_numbers):
         with pytest.raises(ValueError, match=f"row 1 .*{message}"):
-            read(table.table, "y")
+            read(table, "y")
 
 
 def test_a_column_of_uncomputed_formulas_is_refused(pool):
@@ -301,16 +304,16 @@ def test_ids_are_named_and_left_out_but_measurements_stay(pool):
     rows = [f"{k},{900 - k},part-{k},{k},{k}.5,{k % 2 + 5},7,,{k * k}\n" for k in range(10)]
     table = pool(",Sample ID,name,x,index,site_id,same,none,Reynolds number\n" + "".join(rows))
     assert list(model(table)) == ["x", "index", "site_id", "Reynolds number"]
-    assert list(table.column("site_id").cat.categories) == ["5", "6"]
-    left_out = [remark.split("'")[1] for remark in table.usable([])[1]]
+    assert list(read_column(table, "site_id").cat.categories) == ["5", "6"]
+    left_out = [remark.split("'")[1] for remark in usable_columns(table, [], table.names)[1]]
     assert left_out == ["unnamed 1", "Sample ID", "name", "same", "none"]
-    assert table.ids() == ["unnamed 1", "Sample ID", "name"]
+    assert id_columns(table) == ["unnamed 1", "Sample ID", "name"]
 
 
 @pytest.mark.parametrize("name", ["entry", "Reaction_No", "StdOrder", "RunOrder", "Exp. #", "S.No.", "Std"])
 def test_a_counter_is_left_out_in_any_order(pool, name):
-    assert pool(lines(name, 3, 1, 2, 5, 4, 6)).ids() == [name]
-    assert pool(lines(name, 1, 2, 3, 1, 2, 3)).ids() == []
+    assert id_columns(pool(lines(name, 3, 1, 2, 5, 4, 6))) == [name]
+    assert id_columns(pool(lines(name, 1, 2, 3, 1, 2, 3))) == []
 
 
 def test_a_frames_index_is_left_out_even_if_it_repeats(pool):
@@ -341,33 +344,33 @@ def test_names_that_start_with_a_digit_are_categories(pool, names):
 )
 def test_letter_case_tells_symbols_apart(pool, names):
     table = pool(lines("x", *names * 2))
-    assert table.column("x").tolist() == names * 2
+    assert read_column(table, "x").tolist() == names * 2
     assert "letter case tells categories apart" in table.remarks[0]
 
 
 def test_plain_words_merge_aloud_unless_categories_are_asked_for(pool):
     cells = ["Lot 1", "LOT  1", "Lot 1", "no", "No", "No", "7", "7.0"]
     table = pool(lines("x", *cells, "a", "b"))
-    assert table.column("x").tolist()[:8] == ["Lot 1"] * 3 + ["No"] * 3 + ["7"] * 2
+    assert read_column(table, "x").tolist()[:8] == ["Lot 1"] * 3 + ["No"] * 3 + ["7"] * 2
     assert "'LOT  1' as 'Lot 1', 'no' as 'No'" in table.remarks[0]
-    assert table.column("x", categories=True).tolist()[:8] == [*cells[:7], "7"]
+    assert read_column(table, "x", as_written=True).tolist()[:8] == [*cells[:7], "7"]
 
 
 def test_a_blank_is_missing_in_a_column_of_any_kind(pool):
     table = pool(CLEAN.replace("3,Iron,2024-03-02", "NA, ,"))
     for name, full in COLUMNS.items():
-        values = table.column(name)
+        values = read_column(table, name)
         assert values.isna().tolist() == [False, False, True, False]
         assert values.dropna().tolist() == full[:2] + full[3:]
         assert is_unchanged(values, checksum(values))
-        assert not is_unchanged(pool(CLEAN).column(name), checksum(values))
+        assert not is_unchanged(read_column(pool(CLEAN), name), checksum(values))
         assert not is_unchanged(values[[2, 1, 0, 3]], checksum(values))
     for read in (read_numbers, read_dates):
-        assert read(pool("x,y\n1,\n").table, "y").isna().tolist() == [True]
+        assert read(pool("x,y\n1,\n"), "y").isna().tolist() == [True]
 
 
 def labels(pool, *cells):
-    return read_labels(pool(lines("x,y", *(f"1,{cell}" for cell in cells))).table, "y")
+    return read_labels(pool(lines("x,y", *(f"1,{cell}" for cell in cells))), "y")
 
 
 @pytest.mark.parametrize("words", [("no", "yes"), ("false", "true"), ("fail", "pass")])
@@ -407,8 +410,8 @@ def test_the_checksum_survives_ten_digits_and_no_more_change():
 
 
 def test_the_checksum_notices_a_swap_of_symbols_that_differ_in_case(pool):
-    recorded = checksum(pool(lines("x", "Co", "CO", "Co")).column("x"))
-    assert not is_unchanged(pool(lines("x", "CO", "Co", "Co")).column("x"), recorded)
+    recorded = checksum(read_column(pool(lines("x", "Co", "CO", "Co")), "x"))
+    assert not is_unchanged(read_column(pool(lines("x", "CO", "Co", "Co")), "x"), recorded)
 
 
 # Cells, whether they were under C(), and the checksum that version 0.1.0 wrote for them.
@@ -427,6 +430,4 @@ RELEASED = [
 
 @pytest.mark.parametrize(("cells", "asked", "recorded"), RELEASED)
 def test_a_column_keeps_the_checksum_of_a_released_plan(pool, cells, asked, recorded):
-    table = pool(lines("x", *cells))
-    table.recorded = {"x": recorded}
-    assert is_unchanged(table.column("x", categories=asked), recorded)
+    assert is_as_recorded(pool(lines("x", *cells)), ("x", asked), recorded, len(cells))

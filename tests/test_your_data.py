@@ -64,7 +64,7 @@ def test_the_rows_that_are_listed_are_those_that_the_command_chooses(table, tmp_
 @pytest.mark.parametrize(("y", "formula"), [(Y, "log(y) ~ ."), (Y > 3, "y ~ .")])
 def test_a_rehearsal_measures_the_truth_in_the_fit_s_own_loss(table, y, formula):
     campaign, hidden = campaigns.open_table(table(y=y), formula=formula)
-    assert (list(campaign.recipe.checksums), campaign.plan.rows) == (["$x_", "kind"], [])
+    assert (list(campaign.plan.recipe.checksums), campaign.plan.batches) == (["$x_", "kind"], {})
     whole = campaigns.fit(campaigns.choose(campaign, ROWS, 0).campaign, hidden)
     assert campaigns.rehearse(whole, hidden, [5], 0)[ROWS][1] == pytest.approx(whole.model.error)
 

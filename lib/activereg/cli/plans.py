@@ -122,8 +122,7 @@ def _tables() -> Any:
 
 
 def _tell(report: str, warnings: Sequence[str]) -> int:
-    encoding = sys.stdout.encoding or "utf-8"  # the files are written: a narrow console must not fail the job
-    print(report.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    print(report, flush=True)
     for warning in warnings:
         print(f"activereg: warning: {warning}", file=sys.stderr)
     return 0

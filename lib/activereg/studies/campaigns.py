@@ -15,10 +15,11 @@ from activereg.resources import DATA, ROOT
 from activereg.spaces.pool import Pool
 from activereg.studies.datasets import FILES
 from activereg.tables import Batch, Fit
-from activereg.tables.campaign import Campaign, hidden_campaign, open_campaign
-from activereg.tables.predictions import open_pool
-from activereg.tables.recipes import SCALES, Recipe, Request
-from activereg.tables.values import read_labels
+from activereg.tables.campaign import Campaign
+from activereg.tables.candidates import read_candidates
+from activereg.tables.labels import read_labels
+from activereg.tables.plans import read_plan
+from activereg.tables.recipes import LABEL, SCALES, Recipe
 
 LABELS_PER_DIMENSION, MOST_LABELS = 5, 500  # in a first batch, by default
 
@@ -29,27 +30,27 @@ def open_table(table: str, plan: str = "", **options: Any) -> tuple[Campaign, Ar
     The options are those of `select_batch`; empty ones, and degree 1, count as not given.
     A shipped table's target is its last column.
     """
-    request = Request(**{name: value for name, value in options.items() if value and value != 1})
+    options = {name: value for name, value in options.items() if value and value != 1}
     with _in_notebook_words():
         path = DATA / FILES[table] if table in FILES else _found(table)
-        candidates = open_pool(path)
+        candidates = read_candidates(path)
         if plan:
-            return open_campaign(candidates, _found(plan), request), None
-        targets = Recipe().amended(request, candidates.table, None).labels
+            return Campaign.resume(candidates, read_plan(_found(plan)), **options), None
+        targets = Recipe().amended(candidates, **options).labels
         if not targets and path.parent == DATA:
-            targets = candidates.table.names[-1:]
-        if len(targets) == 1 and candidates.table.find(targets[0]):
-            labels = read_labels(candidates.table, targets[0]).values
+            targets = candidates.names[-1:]
+        if len(targets) == 1 and candidates.find(targets[0]):
+            labels = read_labels(candidates, targets[0]).values
             if not np.isnan(labels).any():
-                return hidden_campaign(candidates, targets[0], request), labels
-        return open_campaign(candidates, Path("plan.csv"), request, is_new=True), None
+                return Campaign.start(candidates, hidden=targets[0], **options), labels
+        return Campaign.start(candidates, **options), None
 
 
 def choose(campaign: Campaign, budget: int, seed: int) -> Batch:
     """Choose a batch, as ``activereg select`` would. A budget of 0 asks for a usual one."""
     if not budget and "blank" not in campaign.states:
         budget = min(LABELS_PER_DIMENSION * campaign.pool.width, MOST_LABELS)
-    budget = min(budget, campaign.pool.size - len(np.union1d(campaign.rows, campaign.excluded)))
+    budget = min(budget, campaign.pool.size - len(np.union1d(campaign.plan.rows, campaign.excluded)))
     with _in_notebook_words():
         return Batch(*campaign.extended(budget, seed), budget)
 
@@ -57,8 +58,12 @@ def choose(campaign: Campaign, budget: int, seed: int) -> Batch:
 def listing(batch: Batch) -> pd.DataFrame:
     """Return the table's cells in the rows that wait for a label."""
     campaign = batch.campaign
-    rows, table = campaign.rows[campaign.states == "blank"], campaign.candidates.table
-    names = [name for name in table.names if name not in [*campaign.recipe.ignore, *campaign.recipe.labels]]
+    rows, table = campaign.plan.rows[campaign.states == "blank"], campaign.table
+    names = [
+        name
+        for name in table.names
+        if name not in [*campaign.plan.recipe.ignore, *campaign.plan.recipe.labels]
+    ]
     return pd.DataFrame(
         {name: table.text(name, rows).to_pylist() for name in names}, pd.Index(rows, name="row")
     )
@@ -79,9 +84,9 @@ def rehearse(first: Fit, hidden: Array, budgets: list[int], seed: int) -> dict[i
     fits = [first]
     for budget in budgets:
         campaign = fits[-1].campaign
-        if len(campaign.rows) < campaign.pool.size:
+        if len(campaign.plan.rows) < campaign.pool.size:
             fits.append(Fit(_filled(choose(campaign, budget, seed).campaign, hidden)))
-    return {len(result.campaign.rows): _true_errors(result, hidden) for result in fits}
+    return {len(result.campaign.plan.rows): _true_errors(result, hidden) for result in fits}
 
 
 def labelled_pool(table: str, most_rows: int, **options: Any) -> tuple[Pool, Array]:
@@ -91,19 +96,21 @@ def labelled_pool(table: str, most_rows: int, **options: Any) -> tuple[Pool, Arr
     if labels is None or min(whole.size, most_rows) < 15 * whole.rank:
         raise ValueError("a rehearsal needs every label in the column target, and 15 rows for each dimension")
     rows = np.arange(0, whole.size, -(-whole.size // most_rows))
-    inputs = None if campaign.features.terms.is_linear else whole.inputs(rows)
-    scale = campaign.responses[0].scale
-    return Pool(whole.features(rows), inputs), SCALES[scale][0](labels[rows]) if scale else labels[rows]
+    features, values = campaign.features, [cells[rows] for cells in campaign.values]
+    pool = Pool(features.matrix(values, len(rows)), features.inputs(values, len(rows)))
+    return pool, replace(campaign.responses[LABEL], values=labels).scaled(rows)
 
 
 def _filled(campaign: Campaign, hidden: Array) -> Campaign:
-    return replace(campaign, responses=[replace(campaign.responses[0], values=hidden[campaign.rows])])
+    values = np.full(len(hidden), np.nan)
+    values[campaign.plan.rows] = hidden[campaign.plan.rows]
+    return replace(campaign, responses={LABEL: replace(campaign.responses[LABEL], values=values)})
 
 
 def _true_errors(result: Fit, hidden: Array) -> tuple[float, float]:
     """Measure both predictions over the whole pool, in the fit's own loss and scale."""
     predicted, labels = result.table[["prediction", "linear"]].to_numpy().T, hidden
-    if scale := result.campaign.responses[0].scale:
+    if scale := result.campaign.responses[LABEL].scale:
         predicted, labels = SCALES[scale][0](predicted), SCALES[scale][0](labels)
     if result.model.loss == "logistic":
         errors = -np.log(np.where(labels, predicted, 1 - predicted)).mean(axis=1)

@@ -17,10 +17,10 @@ from activereg.arrays import Array
 from activereg.fitting.model import Model
 from activereg.studies.style import METHODS, SHADES, THEORY, use_style
 from activereg.tables import Batch, Fit
-from activereg.tables.columns import Column
+from activereg.tables.features import Column
 from activereg.tables.fits import ResponseFit
 from activereg.tables.outputs import check_outputs, writing
-from activereg.tables.wording import ERRORS
+from activereg.tables.reports import ERRORS
 
 CHOSEN, LINEAR = METHODS["balanced"]["color"], SHADES[0]
 PICTURES = [".png", ".pdf", ".svg"]
@@ -115,14 +115,13 @@ def _estimate(ax: Axes, model: Model, count: float, colour: str, label: str) -> 
 def plane(axes: Sequence[Axes], batch: Batch, shown: Sequence[str]) -> Array:
     """Name the axes after the columns `shown`, then the model's numeric ones; return each row's place."""
     campaign = batch.campaign
-    others = sorted(campaign.features.columns, key=lambda column: column.is_categorical)
+    others = sorted(campaign.features.columns, key=lambda column: bool(column.levels))
     names = [*dict.fromkeys([*shown, *(column.name for column in others)])][:2]
     places = [np.arange(campaign.pool.size, dtype=float)] * 2
     axes[0].set(xlabel="row number", ylabel="row number")
     for place, (name, axis) in enumerate(zip(names, [axes[0].xaxis, axes[0].yaxis], strict=False)):
-        cells = campaign.candidates.column(name)
-        column = Column.learn(name, cells)
-        places[place] = column.filled(column.encode(cells)).astype(float)
+        column, values = Column.learn(campaign.table, name)
+        places[place] = column.filled(values).astype(float)
         axis.set_label_text(f"{name[:50]}, days" if column.origin else name[:50], parse_math=False)
         if 0 < len(column.levels) <= 12:
             axis.set_ticks(

@@ -1,24 +1,27 @@
 """The three commands: do the work on files, and lose or overwrite nothing."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from filelock import FileLock, Timeout
 
-from activereg.arrays import whole_number
+from activereg.arrays import Array, whole_number
 from activereg.saving import load
-from activereg.tables.campaign import open_campaign
-from activereg.tables.outputs import check_outputs, check_path, writing
-from activereg.tables.plans import check_length
-from activereg.tables.predictions import Predictions, TableModel, open_pool, write_table
-from activereg.tables.recipes import Request
+from activereg.spaces.pool import Pool
+from activereg.tables.campaign import Campaign
+from activereg.tables.candidates import read_candidates
+from activereg.tables.labels import read_labels
+from activereg.tables.outputs import check_outputs, check_path, write_table, writing
+from activereg.tables.plans import check_length, read_plan
+from activereg.tables.predictions import Predictions, TableModel
+from activereg.tables.recipes import Names
 from activereg.tables.reports import Batch, Fit
 
 FilePath = str | os.PathLike[str]
-Names = str | Sequence[str]
 PATIENCE = 600  # seconds to wait for another command on the same plan
 
 
@@ -29,7 +32,7 @@ def select_batch(
     *,
     formula: str | None = None,
     degree: int | None = None,
-    target: Names | None = None,
+    target: Names = None,
     response: Names = (),
     ignore: Names = (),
     include: Names = (),
@@ -72,18 +75,21 @@ def select_batch(
     """
     pool, plan, budget = Path(pool), Path(plan), whole_number("budget", budget, least=0)
     check_path(plan, "--plan", [pool])
-    request = Request(formula, degree, target, response, ignore, include, exclude, loss)
+    options: dict[str, Any] = {"formula": formula, "degree": degree, "loss": loss, "response": response}
+    options |= {"ignore": ignore, "include": include, "exclude": exclude, "target": target}
     with _alone_with(plan):
-        before = _contents(plan)
-        candidates = open_pool(pool)
-        check_length(min(budget, len(candidates)))
-        campaign = open_campaign(candidates, plan, request, is_new=not before, restart=restart)
+        before, table = _contents(plan), read_candidates(pool)
+        check_length(min(budget, len(table)))
+        if before:
+            campaign = Campaign.resume(table, read_plan(plan, restart=restart), restart, **options)
+        else:
+            campaign = Campaign.start(table, plan, **options)
         batch = Batch(*campaign.extended(budget, seed), budget)
         if _contents(plan) != before:
             raise ValueError(
                 f"{plan} was saved by another program meanwhile, and is untouched. Run this again"
             )
-        batch.campaign.plan.write()
+        batch.campaign.write()
     return batch
 
 
@@ -106,8 +112,9 @@ def fit_plan(
     """
     outputs = {option: Path(path) for option, path in [("--out", out), ("--save", save)] if path is not None}
     check_outputs(outputs, [Path(pool), Path(plan)])
-    request = Request(formula, degree, None, response, ignore, include, (), loss)
-    result = Fit(open_campaign(open_pool(pool), Path(plan), request))
+    options: dict[str, Any] = {"formula": formula, "degree": degree, "loss": loss, "response": response}
+    options |= {"ignore": ignore, "include": include}
+    result = Fit(Campaign.resume(read_candidates(pool), read_plan(Path(plan)), **options))
     if out is not None:
         write_table(result.table, Path(out))
     if save is not None:
@@ -132,6 +139,16 @@ def predict_table(
     if out is not None:
         write_table(result.table, Path(out))
     return result
+
+
+def read_pool(table: FilePath | pd.DataFrame, target: str, **options: Any) -> tuple[Pool, Array]:
+    """Return the pool that the commands would make of a table, and the labels in its column `target`.
+
+    The options are `formula`, `degree`, `ignore` and `include`. A row without a label has NaN.
+    """
+    cells = read_candidates(table)
+    labels = read_labels(cells, cells.require(target)).values
+    return Campaign.start(cells, hidden=target, **options).pool, labels
 
 
 def _contents(path: Path) -> bytes:

@@ -1,6 +1,8 @@
 """Read numbers as they are written in any country: 1234.5, 1234,5, 1,234.5 or 1.234,5."""
 
+import re
 from contextlib import suppress
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -8,15 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from activereg.arrays import Array
-from activereg.tables.reading import Doubt, Table
+from activereg.tables.table import Doubt, Table, matches
 
 NUMBER = r"^[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$"
 _DOUBTFUL = r"^[-+−]?[1-9]\d{0,2}[.,]\d{3}$"  # a decimal, or thousands
-# Numbers with thousands marks, by their decimal mark.
-_GROUPED = {
-    ".": r"^[-+−]?[1-9]\d{0,2}([,'’ \x{a0}\x{202f}]\d{3})+(\.\d*)?$",
-    ",": r"^[-+−]?[1-9]\d{0,2}([.'’ \x{a0}\x{202f}]\d{3})+(,\d*)?$",
-}
 _OTHER = {".": ",", ",": "."}
 
 
@@ -25,19 +22,21 @@ def parse_numbers(table: Table, name: str) -> Array:
     cells = table.cells[name]
     if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
         return cells.cast(pa.float64(), safe=False).to_numpy()
-    with suppress(pa.ArrowInvalid):  # the quick ways, if the numbers are plain and of one mark
-        if cells.type == pa.string() and _points_are_decimal(table, name):
-            return cells.cast(pa.float64()).to_numpy()
-        if cells.type == pa.string() and not _holds(cells, ".").any():
-            if _sample_shows(table, name) == {","}:
-                cells = pc.replace_substring(cells, ",", ".")
-            return cells.cast(pa.float64()).to_numpy()
+    if cells.type == pa.string():
+        with suppress(pa.ArrowInvalid):  # the quick ways, if the numbers are plain and of one mark
+            if (table.separator == "," and not table.has_commas) or _sample_shows(table, name) == {"."}:
+                return cells.cast(pa.float64()).to_numpy()
+            if not _holds(cells, ".").any():
+                if _sample_shows(table, name) == {","}:
+                    cells = pc.replace_substring(cells, ",", ".")
+                return cells.cast(pa.float64()).to_numpy()
 
     written = table.text(name).dictionary_encode()
     cells, codes = written.dictionary, written.indices.to_numpy()
     doubtful = matches(cells, _DOUBTFUL)
     for decimal, thousands in _OTHER.items():
-        grouped = matches(cells, _GROUPED[decimal]) & ~doubtful
+        groups = rf"[1-9]\d{{0,2}}([{thousands}'’ \x{{a0}}\x{{202f}}]\d{{3}})+"
+        grouped = matches(cells, rf"^[-+−]?{groups}([{decimal}]\d*)?$") & ~doubtful
         in_doubt = doubtful & _holds(cells, thousands)
         if in_doubt.any() and _is_thousands(table, name, thousands, int(in_doubt[codes].argmax())):
             grouped |= in_doubt
@@ -51,6 +50,18 @@ def as_decimals(cells: pa.Array) -> Array:
     cells = pc.if_else(matches(cells, NUMBER), cells, None)
     cells = pc.replace_substring(pc.replace_substring(cells, ",", "."), "−", "-")
     return cells.cast(pa.float64()).to_numpy(False)
+
+
+def numbers_shown(cell: str) -> dict[float, float]:
+    """Return each number that a cell may show in a spreadsheet's formats, with the size of its last digit."""
+    bare = re.sub(r"[\s'’$€£¥%)]", "", cell).replace("−", "-").replace("(", "-")
+    numbers = {}
+    for decimal, thousands in _OTHER.items():
+        text = re.sub(rf"(?<=\d)[{thousands}](?=\d{{3}}(\D|$))", "", bare)
+        if re.fullmatch(rf"[-+]?(?=.?\d)\d{{0,200}}([{decimal}]\d{{0,200}})?([eE][-+]?\d\d?)?", text):
+            number = Decimal(text.replace(",", ".")).scaleb(-2 if "%" in cell else 0)
+            numbers[float(number)] = 10.0 ** int(number.as_tuple().exponent)
+    return numbers
 
 
 def _is_thousands(table: Table, name: str, mark: str, position: int) -> bool:
@@ -79,13 +90,9 @@ def _is_thousands(table: Table, name: str, mark: str, position: int) -> bool:
     raise Doubt(fault, pd.Series(as_decimals(table.text(name))))
 
 
-def _points_are_decimal(table: Table, name: str) -> bool:
-    return (table.separator == "," and not table.has_commas) or _sample_shows(table, name) == {"."}
-
-
 def _sample_shows(table: Table, name: str) -> set[str]:
     if name not in table.marks:
-        table.marks[name] = _marks_shown(table.sample(name))
+        table.marks[name] = _marks_shown(table.samples[name])
     return table.marks[name]
 
 
@@ -98,11 +105,6 @@ def _marks_shown(cells: pa.Array) -> set[str]:
         if matches(marked, rf"^[-+−]?(\d*|\d{{1,3}}([{other}]\d{{3}})+)[{mark}]\d+([eE][-+]?\d+)?$").any():
             shown.add(mark)
     return shown
-
-
-def matches(cells: pa.Array, pattern: str) -> Array:
-    """Tell which cells match a regular expression."""
-    return pc.match_substring_regex(cells, pattern).to_numpy(False)
 
 
 def _holds(cells: pa.Array | pa.ChunkedArray, mark: str) -> Array:

@@ -1,120 +1,243 @@
 """The fitted transform from a table's columns to a model's. It is saved as data, and suits any new table."""
 
+import math
+from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
-from scipy.linalg import block_diag
+import pandas as pd
+from numpy.polynomial import Chebyshev, Polynomial
 
 from activereg.arrays import Array
 from activereg.saving import Saved
-from activereg.tables.candidates import Candidates
-from activereg.tables.columns import BLANK, UNSEEN, Column, column_limit
-from activereg.tables.formulas import Formula, FormulaTerms, Source
+from activereg.spaces.matrix import MAX_COLUMNS
+from activereg.tables.formulas import Formula, too_wide
 from activereg.tables.relations import Relation, find_relations
-from activereg.tables.terms import PolynomialTerms
+from activereg.tables.table import Source, Table
+from activereg.tables.values import meaning, read_categories, read_column, read_dates, read_numbers
+
+BLANK = "(blank)"
+UNSEEN = -1
+MOST_CELLS = 500_000_000  # 4 GB
+
+
+@dataclass(frozen=True)
+class Column(Saved):
+    """What a model remembers of a column: its categories, `levels`, or else the range of its amounts.
+
+    Dates count in days from `origin`. A blank is one more category; among amounts it stands at the `median`.
+    """
+
+    name: str
+    as_written: bool
+    blanks: int
+    levels: tuple[str, ...] = ()
+    low: float = 0.0
+    median: float = 0.0
+    high: float = 0.0
+    origin: str = ""
+
+    @classmethod
+    def learn(cls, table: Table, name: str, as_written: bool = False) -> tuple["Column", Array]:
+        """Describe a column of the pool, and encode it."""
+        cells = read_column(table, name, as_written)
+        blanks = int(cells.isna().sum())
+        if blanks == len(cells):
+            raise ValueError(f"the column {name!r} is empty, so a model cannot use it")
+        if cells.dtype == "category":
+            levels = tuple(cells.cat.categories)
+            column = cls(name, as_written, blanks, (*levels, BLANK) if blanks else levels)
+            return column, column._places(cells)
+        origin = "" if cells.dtype == float else str(cells.min())
+        amounts = _days(cells, origin) if origin else cells.to_numpy()
+        filled = amounts[~np.isnan(amounts)] if blanks else amounts
+        median = np.median(filled[:: 1 + len(filled) // 10_000])
+        return cls(name, as_written, blanks, (), filled.min(), median, filled.max(), origin), amounts
+
+    def encode(self, table: Table) -> Array:
+        """Return a new table's amounts, NaN if blank, or places among the levels, `UNSEEN` for a stranger."""
+        name = table.require(self.name)
+        if self.levels:
+            return self._places(read_categories(table, name, as_written=True))
+        if self.origin:
+            return _days(read_dates(table, name), self.origin)
+        return read_numbers(table, name).to_numpy()
+
+    def filled(self, encoded: Array) -> Array:
+        """Return encoded values with a stand-in for each blank or stranger."""
+        if self.levels:
+            return np.maximum(encoded, 0)
+        blank = np.isnan(encoded)
+        return np.where(blank, self.median, encoded) if blank.any() else encoded
+
+    def is_outside(self, encoded: Array) -> Array:
+        """Tell which values are unlike any of the pool's."""
+        if self.levels:
+            return encoded == UNSEEN
+        slack = 1e-9 * (self.high - self.low)  # a spreadsheet may have dropped digits
+        outside = (encoded < self.low - slack) | (encoded > self.high + slack)
+        return outside if self.blanks else outside | np.isnan(encoded)
+
+    def chebyshev(self, power: int) -> Chebyshev:
+        """Return the Chebyshev polynomial of this degree on the column's range."""
+        return Chebyshev.basis(power, domain=(self.low, self.high))
+
+    def _places(self, cells: pd.Series) -> Array:
+        known = {meaning(level, self.as_written): place for place, level in enumerate(self.levels)}
+        spellings = [*cells.cat.categories, BLANK]  # a blank's code is -1
+        places = [known.get(meaning(spelling, self.as_written), UNSEEN) for spelling in spellings]
+        return np.array(places, np.int32)[cells.cat.codes.to_numpy()]
 
 
 @dataclass(frozen=True)
 class Features(Saved):
-    """The `columns` that a model reads, the `relations` among them, and the `terms` that it makes of them.
+    """The `columns` that a model reads, the `relations` among them, and the terms that it makes of them.
 
-    The model's matrix has the terms, then a mark for the blanks of each column of numbers that had some.
-    Its methods take `values`: an array for each column, as `Column.encode` returns it.
+    The terms are the `formula`'s, or else `monomials`, each listed as the places of its factors, and each
+    category but the first. A mark follows for each column of amounts that has blanks. The methods take
+    `values`: an array for each column, as `Column.encode` returns it.
     """
 
     columns: list[Column]
     relations: list[Relation]
-    terms: PolynomialTerms | FormulaTerms
+    monomials: list[list[int]]
+    formula: Formula | None = None
 
     @cached_property
     def names(self) -> list[str]:
         """The names of the model's coefficients."""
         marks = [f"{self.columns[place].name}[{BLANK}]" for place in self._with_blanks]
-        return self.terms.names(self.columns) + marks
+        if self.formula:
+            return self.formula.names + marks
+        names = []
+        for monomial in self.monomials:
+            powers = {self.columns[place].name: monomial.count(place) for place in monomial}
+            factors = [name if power == 1 else f"{name}^{power}" for name, power in powers.items()]
+            names.append(":".join(factors) or "Intercept")
+        return (
+            names
+            + [f"{column.name}[{level}]" for column in self.columns for level in column.levels[1:]]
+            + marks
+        )
 
     @property
-    def to_named(self) -> Array | None:
-        """The matrix that turns coefficients of `matrix` into those of `names`, if they differ."""
-        if isinstance(self.terms, FormulaTerms) or self.terms.is_linear:
-            return None
-        change = self.terms.to_monomials(self.columns)
-        return block_diag(change, np.eye(len(self.names) - len(change)))
+    def has_products(self) -> bool:
+        """Whether the matrix holds Chebyshev polynomials, as rounding would merge a year's plain powers."""
+        return len(self.monomials[-1]) > 1
+
+    @property
+    def to_named(self) -> Array:
+        """The matrix that turns coefficients of the Chebyshev polynomials into those of the `names`."""
+        count, change = len(self.monomials), np.eye(len(self.names))
+        change[:count, :count] = 1
+        for place, column in enumerate(self.columns):
+            powers = [monomial.count(place) for monomial in self.monomials]
+            expansions = np.eye(max(powers) + 1)
+            for power in range(1, max(powers) + 1):
+                expansion = column.chebyshev(power).convert(kind=Polynomial).coef
+                expansions[: len(expansion), power] = expansion
+            change[:count, :count] *= expansions[np.ix_(powers, powers)]
+        return change
 
     def matrix(self, values: list[Array], rows: int) -> Array:
         """Return the model's columns."""
-        X = self._marks(values, rows)
-        with np.errstate(all="ignore"):
-            self.terms.fill(X, self.columns, _completed(self.columns, self.relations, values))
+        completed: list = [column.filled(cells) for column, cells in zip(self.columns, values, strict=True)]
+        for relation in self.relations:
+            completed[relation.place] = relation.value(completed)
+        marks = [np.isnan(values[place]) for place in self._with_blanks]
+        if self.formula:
+            for place, column in enumerate(self.columns):
+                if column.levels:
+                    completed[place] = pd.Categorical.from_codes(completed[place], column.levels)
+            X = self.formula.matrix(completed, rows, _column_limit(rows))
+            return np.column_stack([X, *marks]) if marks else X
+
+        X = np.zeros((rows, len(self.names)), order="F")
+        self._fill_monomials(X, completed)
+        start = len(self.monomials)
+        for column, codes in zip(self.columns, completed, strict=True):
+            if column.levels:
+                later = np.flatnonzero(codes)
+                X[later, start + codes[later] - 1] = 1
+                start += len(column.levels) - 1
+        for place, mark in enumerate(marks, start):
+            X[:, place] = mark
         return X
 
     def inputs(self, values: list[Array], rows: int) -> Array | None:
         """Return the plain columns behind an expansion, in which the default methods measure nearness."""
-        if self.terms.is_linear or not self.columns:
+        if not (self.formula or self.has_products) or not self.columns:
             return None
-        amounts = [[place] for place in _free_amounts(self.columns, self.relations)]
-        plain = Features(self.columns, self.relations, PolynomialTerms([[], *amounts]))
-        return plain.matrix(values, rows)[:, 1:]
-
-    def has_unseen_category(self, values: list[Array]) -> Array:
-        """Tell which rows have a category that the pool lacked."""
-        pairs = zip(self.columns, values, strict=True)
-        return np.any([cells == UNSEEN for column, cells in pairs if column.is_categorical], axis=0)
+        linear = [monomial for monomial in self.monomials if len(monomial) <= 1]
+        return Features(self.columns, self.relations, linear).matrix(values, rows)[:, 1:]
 
     def related(self, relation: Relation) -> list[str]:
         """Name the columns in a relation, the derived one last."""
-        return [self.columns[place].name for place in [*relation.others, relation.place]]
+        return [self.columns[place].name for place in [*relation.weights, relation.place]]
 
     @property
     def _with_blanks(self) -> list[int]:
         return [place for place, column in enumerate(self.columns) if column.blanks and not column.levels]
 
-    def _marks(self, values: list[Array], rows: int) -> Array:
-        """Return the matrix with its terms still zero."""
-        X = np.zeros((rows, len(self.names)), order="F")
-        for back, place in enumerate(reversed(self._with_blanks), 1):
-            X[:, -back] = np.isnan(values[place])
-        return X
+    def _fill_monomials(self, X: Array, values: list[Array]) -> None:
+        @cache
+        def factor(place: int, power: int) -> Array:
+            return self.columns[place].chebyshev(power)(values[place]) if self.has_products else values[place]
+
+        for term, monomial in enumerate(self.monomials):
+            X[:, term] = math.prod(factor(place, power) for place, power in Counter(monomial).items())
 
 
 def learn_features(
-    pool: Candidates, sources: list[Source], formula: Formula | None, degree: int
+    table: Table, sources: list[Source], formula: Formula | None, degree: int
 ) -> tuple[Features, list[Array], Array]:
     """Fit the transform to a pool. Return it, with the pool's values and matrix."""
-    columns, values = [], []
-    for name, as_categories in sources:
-        cells = pool.column(name, categories=as_categories)
-        columns.append(Column.learn(name, cells))
-        values.append(columns[-1].encode(cells))
-    numbers = {place: values[place] for place, column in enumerate(columns) if column.kind == "numbers"}
-    relations = find_relations(numbers)
-    completed, limit = _completed(columns, relations, values), column_limit(len(pool))
+    learnt = [Column.learn(table, *source) for source in sources]
+    columns, values = [column for column, _ in learnt], [encoded for _, encoded in learnt]
+    amounts = [place for place, column in enumerate(columns) if not column.levels]
+    relations = find_relations({place: values[place] for place in amounts if not columns[place].origin})
+    derived = {relation.place for relation in relations}
+    free = {place: columns[place].filled(values[place]) for place in amounts if place not in derived}
 
-    if formula is None:
-        amounts = {place: completed[place] for place in _free_amounts(columns, relations)}
-        features = Features(columns, relations, PolynomialTerms.learn(columns, amounts, degree, limit))
-        X = features.matrix(values, len(pool))
-    else:
-        formula.check(columns, limit)
-        terms, matrix = FormulaTerms.learn(formula, columns, completed)
-        features = Features(columns, relations, terms)
-        X = features._marks(values, len(pool))
-        X[:, : matrix.shape[1]] = matrix
-        if not np.isfinite(X).all():
-            row, place = np.argwhere(~np.isfinite(X))[0]
-            where = f"{pool.source}, row {row} (line {pool.table.lines[row]})"
-            raise ValueError(f"{where}: {features.names[place]!r} is {X[row, place]}")
+    limit = _column_limit(len(table))
+    features = Features(columns, relations, _monomials(free, degree, limit), formula)
+    if not formula and len(features.names) > limit:
+        widest = max(columns, key=lambda column: len(column.levels))
+        if features.has_products:
+            raise too_wide(f"degree {degree} in {len(free)} numeric columns", limit)
+        if len(widest.levels) > 3:
+            raise too_wide(f"the {len(widest.levels):,} categories of {widest.name!r}", limit)
+        raise too_wide(f"the table's {len(columns):,} columns", limit)
+    X = features.matrix(values, len(table))
+    if formula and not np.isfinite(X).all():
+        row, place = np.argwhere(~np.isfinite(X))[0]
+        where = f"{table.source}, row {row} (line {table.lines[row]})"
+        raise ValueError(f"{where}: {features.names[place]!r} is {X[row, place]}")
     return features, values, X
 
 
-def _completed(columns: list[Column], relations: list[Relation], values: list[Array]) -> list[Array]:
-    """Fill in the blanks, and make each relation exact."""
-    completed = [column.filled(cells) for column, cells in zip(columns, values, strict=True)]
-    for relation in relations:
-        completed[relation.place] = relation.value(completed)
-    return completed
+def _monomials(amounts: dict[int, Array], degree: int, limit: int) -> list[list[int]]:
+    """List the monomials up to a total degree, or stop once they are past the limit."""
+    highest = {place: _highest_power(values, degree) for place, values in amounts.items()}
+    monomials: list[list[int]] = [[]]
+    for monomial in monomials:  # which grows meanwhile
+        if len(monomial) < degree and len(monomials) <= limit:
+            later = [place for place in amounts if place >= max(monomial, default=0)]
+            monomials += [[*monomial, place] for place in later if monomial.count(place) < highest[place]]
+    return monomials
 
 
-def _free_amounts(columns: list[Column], relations: list[Relation]) -> list[int]:
-    derived = {relation.place for relation in relations}
-    return [place for place, column in enumerate(columns) if not column.levels and place not in derived]
+def _highest_power(values: Array, degree: int) -> int:
+    """A column of k values has k - 1 independent powers. Its first rows usually show that k is large."""
+    if degree == 1 or len(np.unique(values[:1000])) > degree:
+        return degree
+    return len(np.unique(values)) - 1
+
+
+def _column_limit(rows: int) -> int:
+    return min(MAX_COLUMNS, MOST_CELLS // rows)
+
+
+def _days(dates: pd.Series, origin: str) -> Array:
+    return ((dates - pd.Timestamp(origin)) / pd.Timedelta(days=1)).to_numpy(float)

@@ -1,5 +1,7 @@
 """The fit of one response: its models in the table's own terms, and where they cannot be trusted."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,10 +11,11 @@ import pandas as pd
 from activereg.arrays import Array
 from activereg.designs.design import Design
 from activereg.fitting.model import Model
+from activereg.saving import Saved
+from activereg.spaces.pool import Pool
 from activereg.tables.campaign import Campaign
 from activereg.tables.labels import Response
 from activereg.tables.predictions import ResponseModel
-from activereg.tables.restating import restated
 
 SKETCH = 200  # directions, which give a standard error to about 5%
 
@@ -31,7 +34,8 @@ class ResponseFit:
     def __init__(self, campaign: Campaign, response: Response) -> None:
         self.campaign, self.response = campaign, response
         self._fitted = campaign.fitted(response)
-        self.best: Model = restated(self._fitted, campaign.features.to_named)
+        features = campaign.features
+        self.best = _restated(self._fitted, features.to_named) if features.has_products else self._fitted
         self.model = self.best.linear
         self.design: Design = self._fitted.design
 
@@ -45,11 +49,6 @@ class ResponseFit:
         """What predicts the response in any table."""
         name, scale = self.response.name, self.response.scale
         return ResponseModel(name, self._fitted, scale, self._undetermined(), self._spread())
-
-    @cached_property
-    def unrepresented(self) -> Array:
-        """The rows that are unlike every labelled one."""
-        return self.design.unrepresented
 
     def _spread(self) -> Any:
         """For a logistic fit, return a root of its covariance as a function, sketched if it is wide."""
@@ -77,3 +76,45 @@ class ResponseFit:
 def has_lost_rank(design: Design) -> bool:
     """Tell whether there are labels enough to determine the model, and yet they do not."""
     return not design.space.rank_exceeds(len(design)) and design.rank < design.space.rank
+
+
+def _restated(model: Model, to_named: Array) -> Model:
+    """Return the model for the columns X, where it was fitted to X @ `to_named`."""
+    design = Design.from_history(_NamedPool(model.design.space, to_named), model.history)
+    fields = {
+        name: value for name, value in vars(model).items() if name not in ("function", "coef", "summaries")
+    }
+    linear = None if model.linear is model else _restated(model.linear, to_named)
+    return Model.restored(fields | {"design": design, "linear_model": linear})
+
+
+class _NamedPool(Pool):
+    def __init__(self, pool: Any, to_named: Array) -> None:
+        vars(self).update(vars(pool), _to_named=to_named)
+
+    _to_named: Array
+
+    def coefficients(self, coordinates: Array) -> Array:
+        return self._to_named @ super().coefficients(coordinates)
+
+    def function(self, coordinates: Array) -> "NamedFunction":
+        return NamedFunction(super().function(coordinates), self._to_named)
+
+
+@dataclass(frozen=True)
+class NamedFunction(Saved):
+    """A function of a pool's columns, applied to the named ones."""
+
+    function: Any
+    to_named: Array
+
+    def __call__(self, X: Any) -> Array:
+        return self.function(self._changed(X))
+
+    def blocks(self, X: Any, inputs: Any = None) -> Iterator[Array]:
+        return self.function.blocks(self._changed(X), inputs)
+
+    def _changed(self, X: Any) -> Array:
+        if np.ndim(X) != 2 or np.shape(X)[1] != len(self.to_named):
+            raise ValueError(f"X needs a row of {len(self.to_named)} columns, one for each coefficient")
+        return np.asarray(X, float) @ self.to_named

@@ -9,9 +9,9 @@ import copy
 import math
 import re
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -20,7 +20,8 @@ import pandas as pd
 
 from activereg.arrays import Array
 from activereg.saving import Saved
-from activereg.tables.columns import MAX_COLUMNS, Column, too_wide
+from activereg.spaces.matrix import MAX_COLUMNS
+from activereg.tables.table import Source
 
 _FROM_NUMPY = ["log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "sin", "cos", "tan", "tanh"]
 _BASES = ["poly", "bs", "cr", "cc"]  # these make several columns
@@ -39,77 +40,116 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _STAND_IN = re.compile(r"\bcolumn_\d+\b")
-Source = tuple[str, bool]  # a column's name, and whether C() asks for it as categories
 
 
-class Formula:
-    """A formula's right side, parsed. A dot stands for `every` column, and `resolve` finds a column by name.
+@dataclass
+class Formula(Saved):
+    """A formula's right side: its `text`, with the dots written out and a `stand_ins` key for each column.
 
-    Attributes
-    ----------
-    text : str
-        The formula with its dots written out, and with stand-ins for the columns.
-    sources : dict
-        The source of each stand-in that is left in some term.
+    Its first matrix, which is the pool's, gives it its `names` and the `state` of its transforms.
     """
 
-    def __init__(self, written: str, every: Sequence[str] = (), resolve: Callable[[str], str] = str) -> None:
+    text: str
+    stand_ins: dict[str, Source]
+    names: list[str] = field(default_factory=list)
+    state: dict[str, dict] = field(default_factory=dict)
+
+    @classmethod
+    def parse(cls, written: str, every: Sequence[str] = (), resolve: Callable[[str], str] = str) -> "Formula":
+        """Read a formula in which a dot stands for `every` column. `resolve` finds a column by name."""
+        stand_ins: dict[Source, str] = {}
+
+        def stand_in(name: str, as_written: bool = False) -> str:
+            return stand_ins.setdefault((name, as_written), f"column_{len(stand_ins)}")
+
+        text = ""
+        for token in _TOKEN.finditer(written.strip()):
+            kind = token.lastgroup or ""
+            word = token[kind]
+            if kind == "other" or (kind == "transform" and word not in TRANSFORMS):
+                raise ValueError(
+                    f"{word!r} is not allowed there in a formula, which holds column names (in `backticks` "
+                    f"if need be), operators, C(column) and {', '.join(TRANSFORMS)}"
+                )
+            if kind in ("column", "category"):
+                word = stand_in(resolve(word.strip("`")), kind == "category")
+            elif kind == "transform":
+                word += "("
+            elif word == ".":
+                word = _sum([stand_in(name) for name in every] or ["1"])
+            text += word.replace("^", "**") + " "
+            if len(text) > LONGEST:
+                raise ValueError(f"the formula, written out, is past the limit of {LONGEST:,} characters")
+        return cls(text, {key: source for source, key in stand_ins.items()})
+
+    @cached_property
+    def sources(self) -> dict[str, Source]:
+        """The stand-ins that are left in some term."""
+        return {key: self.stand_ins[key] for key in _STAND_IN.findall(" ".join(map(str, self._terms)))}
+
+    @cached_property
+    def _terms(self) -> Any:
         import formulaic  # it is slow to load
 
-        self.written = written
-        self.text, self._named = _rebuild(written, every, resolve)
+        text = self.parse(self.text).text  # that of a saved model is checked again
         with self._explained():
-            _count_terms(formulaic.parser.DefaultFormulaParser().get_ast(self.text))
-            self._terms: Any = formulaic.Formula(self.text)
-        used = _STAND_IN.findall(" ".join(map(str, self._terms)))
-        self.sources = {stand_in: self._named[stand_in] for stand_in in used}
+            _count_terms(formulaic.parser.DefaultFormulaParser().get_ast(text))
+            return formulaic.Formula(text)
 
-    def check(self, columns: list[Column], limit: int) -> None:
-        """Refuse arithmetic on categories or of unbounded cost, and too many columns."""
-        by_stand_in = dict(zip(self.sources, columns, strict=True))
-        widths = {}
-        with self._explained():
-            for term in self._terms:
-                widths[str(term)] = math.prod(self._width(part.expr, by_stand_in) for part in term.factors)
-        if not widths:
-            raise ValueError(f"the formula {self.written!r} has no terms")
-        if sum(widths.values()) > limit:
-            raise too_wide(f"the term {self._shown(max(widths, key=widths.__getitem__))!r}", limit)
-
-    def evaluate(self, columns: list[Column], values: list[Array], state: dict) -> pd.DataFrame:
-        """Return the terms' columns. Stateful transforms go by `state`, and add to it what it lacks."""
+    def matrix(self, values: list, rows: int, limit: int) -> Array:
+        """Return at most `limit` columns, given amounts or a Categorical for each of the `sources`."""
         from formulaic import ModelSpec
         from formulaic.parser.types import Factor, Term
 
-        data = {}
-        for stand_in, column, cells in zip(self.sources, columns, values, strict=True):
-            data[stand_in] = pd.Categorical.from_codes(cells, column.levels) if column.levels else cells
-        frame = pd.DataFrame(data, index=range(len(values[0]) if values else 1), copy=False)
-
-        terms, as_written = [], {}
-        for term in self._terms:
-            factors = []
-            for factor in term.factors:
-                code = ast.unparse(_AsInR().visit(ast.parse(factor.expr, mode="eval")))
-                as_written[code] = factor.expr
-                factors.append(Factor(code, eval_method=factor.eval_method))
-            terms.append(Term(factors))
+        frame = pd.DataFrame(dict(zip(self.sources, values, strict=True)), index=range(rows), copy=False)
+        levels = {key: len(cells.cat.categories) for key, cells in frame.items() if cells.dtype == "category"}
+        terms, widths, as_written = [], {}, {}
         with self._explained(), warnings.catch_warnings(action="ignore"):  # log(0) is refused later, by row
-            spec = ModelSpec(terms, na_action="ignore", transform_state=state)
+            for term in self._terms:
+                widths[str(term)] = math.prod(self._width(factor.expr, levels) for factor in term.factors)
+                factors = []
+                for factor in term.factors:
+                    code = ast.unparse(_AsInR().visit(ast.parse(factor.expr, mode="eval")))
+                    as_written[code] = factor.expr
+                    factors.append(Factor(code, eval_method=factor.eval_method))
+                terms.append(Term(factors))
+            if not terms:
+                raise ValueError("the formula has no terms")
+            if sum(widths.values()) > limit:
+                raise too_wide(f"the term {self._shown(max(widths, key=widths.__getitem__))!r}", limit)
+            spec = ModelSpec(terms, na_action="ignore", transform_state=copy.deepcopy(self.state))
             matrix = spec.get_model_matrix(frame, context=_CONTEXT)
-        state.update(matrix.model_spec.transform_state)
 
         def restored(factor: re.Match[str]) -> str:
             return self._shown(as_written.get(factor[1]) or factor[1]) + factor[2].replace("[T.", "[", 1)
 
-        # A category's own text, in square brackets, may look like a stand-in.
-        names = [re.sub(r"([^\[\]:]+)(\[.*?\](?=:|$)|)", restored, name) for name in matrix.columns]
-        return pd.DataFrame(matrix.to_numpy(float), columns=names, copy=False)
+        state = matrix.model_spec.transform_state
+        if not self.names:
+            # A category's own text, in square brackets, may look like a stand-in.
+            self.names = [re.sub(r"([^\[\]:]+)(\[.*?\](?=:|$)|)", restored, name) for name in matrix.columns]
+            for call, items in state.items():
+                self.state[call] = {key: _plain(item) for key, item in items.items()}
+        if state.keys() != self.state.keys() or matrix.shape[1] != len(self.names):
+            raise ValueError("the saved formula does not match what was saved of its transforms")
+        return matrix.to_numpy(float)
+
+    def _width(self, factor: str, levels: dict) -> int:
+        """Bound the columns of one factor. Refuse arithmetic on categories, or of unbounded cost."""
+        if factor in levels:
+            return levels[factor]
+        top = ast.parse(factor, mode="eval").body
+        for node in ast.walk(top):
+            if problem := _problem(node, top, levels):
+                raise ValueError(self._shown(f"in the formula's term {factor!r}, {problem}"))
+        if not isinstance(top, ast.Call) or ast.unparse(top.func) not in _BASES:
+            return 1
+        sizes = [math.ceil(min(ast.literal_eval(option), 1e9)) for option in _options(top)]
+        return max([1, *sizes]) if sizes else 3
 
     def _shown(self, text: str) -> str:
         def name(stand_in: re.Match[str]) -> str:
-            name, as_categories = self._named[stand_in[0]]
-            return f"C({name})" if as_categories else name
+            name, as_written = self.stand_ins[stand_in[0]]
+            return f"C({name})" if as_written else name
 
         return _STAND_IN.sub(name, text)
 
@@ -121,59 +161,18 @@ class Formula:
             yield
         except (FormulaicError, SyntaxError, RecursionError) as error:
             reason = str(error).splitlines()[0] if isinstance(error, FormulaicError) else "invalid syntax"
-            message = f"the formula {self.written[:80]!r} cannot be used: {self._shown(reason)[:200]}"
-            raise ValueError(message) from error
-
-    def _width(self, factor: str, columns: dict[str, Column]) -> int:
-        """Bound the columns of one factor."""
-        if factor in columns:
-            return len(columns[factor].levels) or 1
-        top = ast.parse(factor, mode="eval").body
-        for node in ast.walk(top):
-            if problem := _problem(node, top, columns):
-                raise ValueError(self._shown(f"in the formula's term {factor!r}, {problem}"))
-        if not isinstance(top, ast.Call) or ast.unparse(top.func) not in _BASES:
-            return 1
-        sizes = [math.ceil(min(ast.literal_eval(option), 1e9)) for option in _options(top)]
-        return max([1, *sizes]) if sizes else 3
+            formula = self._shown(self.text).strip()
+            raise ValueError(
+                f"the formula {formula[:80]!r} cannot be used: {self._shown(reason)[:200]}"
+            ) from error
 
 
-@dataclass(frozen=True)
-class FormulaTerms(Saved):
-    """A formula's `text`, its columns' `labels`, and the `state` that its transforms learnt from the pool."""
-
-    text: str
-    labels: list[str]
-    state: dict[str, dict]
-
-    is_linear = False
-
-    @classmethod
-    def learn(
-        cls, formula: Formula, columns: list[Column], values: list[Array]
-    ) -> tuple["FormulaTerms", Array]:
-        """Return the terms, and the pool's matrix."""
-        state: dict[str, dict] = {}
-        matrix = formula.evaluate(columns, values, state)
-        plain = {call: {key: _plain(item) for key, item in items.items()} for call, items in state.items()}
-        return cls(formula.text, list(matrix.columns), plain), matrix.to_numpy()
-
-    def names(self, columns: list[Column]) -> list[str]:
-        """Name the matrix's columns."""
-        return self.labels
-
-    def fill(self, X: Array, columns: list[Column], values: list[Array]) -> None:
-        """Write the terms into a matrix."""
-        self._formula.check(columns, MAX_COLUMNS)
-        state = copy.deepcopy(self.state)
-        matrix = self._formula.evaluate(columns, values, state)
-        if state.keys() != self.state.keys() or matrix.shape[1] != len(self.labels):
-            raise ValueError("the saved formula does not match what was saved of its transforms")
-        X[:, : len(self.labels)] = matrix
-
-    @cached_property
-    def _formula(self) -> Formula:
-        return Formula(self.text)
+def too_wide(cause: str, limit: int) -> ValueError:
+    """Return the error for a model with too many columns."""
+    return ValueError(
+        f"the model would have more than {limit:,} columns, its limit, because of {cause}. "
+        "Leave columns out with --ignore, or ask for a smaller --degree or --formula"
+    )
 
 
 class _AsInR(ast.NodeTransformer):
@@ -193,38 +192,6 @@ def _plain(item: Any) -> Any:
     if isinstance(item, dict):
         return [float(item[place]) for place in range(len(item))]
     return np.asarray(item).tolist()
-
-
-def _rebuild(
-    formula: str, every: Sequence[str], resolve: Callable[[str], str]
-) -> tuple[str, dict[str, Source]]:
-    """Return the formula with stand-ins, numbered as they come, and the source of each."""
-    stand_ins: dict[Source, str] = {}
-
-    def stand_in(name: str, as_categories: bool = False) -> str:
-        return stand_ins.setdefault((resolve(name), as_categories), f"column_{len(stand_ins)}")
-
-    parts, size = [], 0
-    for token in _TOKEN.finditer(formula.strip()):
-        kind = token.lastgroup or ""
-        word = token[kind]
-        if kind == "other" or (kind == "transform" and word not in TRANSFORMS):
-            raise ValueError(
-                f"{word!r} is not allowed there in a formula, which holds column names (in `backticks` "
-                f"if need be), operators, C(column) and {', '.join(TRANSFORMS)}"
-            )
-        if kind in ("column", "category"):
-            parts.append(stand_in(word.strip("`"), kind == "category"))
-        elif kind == "transform":
-            parts.append(f"{word}(")
-        elif word == ".":
-            parts.append(_sum([stand_in(name) for name in every] or ["1"]))
-        else:
-            parts.append(word.replace("^", "**"))
-        size += len(parts[-1])
-        if size > LONGEST:
-            raise ValueError(f"the formula, written out, is past the limit of {LONGEST:,} characters")
-    return " ".join(parts), {key: source for source, key in stand_ins.items()}
 
 
 def _sum(terms: list[str]) -> str:
@@ -256,9 +223,9 @@ def _count_terms(node: Any) -> int:
     return count
 
 
-def _problem(node: ast.AST, top: ast.AST, columns: dict[str, Column]) -> str | None:
+def _problem(node: ast.AST, top: ast.AST, categories: Collection[str]) -> str | None:
     """Say what is wrong with one node of the factor `top`."""
-    if isinstance(node, ast.Name) and node.id in columns and columns[node.id].is_categorical:
+    if isinstance(node, ast.Name) and node.id in categories:
         return f"{node.id} holds categories, not numbers"
     if isinstance(node, ast.Tuple | ast.Starred | ast.Attribute):
         return "a transform takes one expression"

@@ -1,27 +1,31 @@
-"""Bring together a plan's labels and those in the pool, for each response."""
+"""Read labels, and bring together those of a plan and of its pool for each response."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow.compute as pc
 
 from activereg.arrays import Array
 from activereg.files import defused
 from activereg.tables.agreement import are_rounded
-from activereg.tables.candidates import Candidates
+from activereg.tables.decimals import parse_numbers
 from activereg.tables.plans import Plan, own_columns
-from activereg.tables.reading import Table, listed
-from activereg.tables.recipes import LABEL, SCALES, Recipe
-from activereg.tables.values import Labels, read_labels
+from activereg.tables.recipes import LABEL, SCALES
+from activereg.tables.table import Table, listed
+from activereg.tables.values import BLANKS, are_blank
 
+OUTCOMES = [("no", "yes"), ("false", "true"), ("fail", "pass"), ("n", "y")]
 COARSEST = 0.05  # a whole number that differs from a label by a larger share is no rounding of it
 
 
 @dataclass(frozen=True)
 class Response:
-    """A measured quantity, its `column` in the plan, and each line's value (or NaN) and mark of failure."""
+    """A measured quantity: each row's value or NaN, whether its run `failed`, and any `words` for 0 and 1.
+
+    A formula's left side may ask to fit it on another `scale`.
+    """
 
     name: str
-    column: str
     values: Array
     failed: Array
     words: tuple[str, str] | None = None
@@ -30,11 +34,6 @@ class Response:
     @property
     def is_measured(self) -> Array:
         return np.isfinite(self.values)
-
-    def with_blanks(self, count: int) -> "Response":
-        """Return the response with more lines, which have no label yet."""
-        values = np.pad(self.values, (0, count), constant_values=np.nan)
-        return replace(self, values=values, failed=np.pad(self.failed, (0, count)))
 
     def loss(self, asked: str) -> str:
         """Choose the loss: the logistic one for labels of two kinds, unless another is asked for."""
@@ -45,57 +44,89 @@ class Response:
             return "logistic" if has_two_kinds else "squared"
         return asked
 
-    def scaled(self, rows: list[int]) -> Array:
-        """Return the values as the formula's left side has them. `rows` are the lines' rows of the pool."""
+    def scaled(self, rows: Array) -> Array:
+        """Return the labels of these rows, as the formula's left side has them."""
         if not self.scale:
-            return self.values
+            return self.values[rows]
         with np.errstate(all="ignore"):
-            scaled = SCALES[self.scale][0](self.values)
-        if len(wrong := np.flatnonzero(self.is_measured & ~np.isfinite(scaled))):
-            label = f"the label of row {rows[wrong[0]]} is {self.values[wrong[0]]:g}"
+            scaled = SCALES[self.scale][0](self.values[rows])
+        if len(wrong := rows[~np.isfinite(scaled)]):
+            label = f"the label of row {wrong[0]} is {self.values[wrong[0]]:g}"
             raise ValueError(f"{label}, which has no {self.scale}. For labels from 0 up, use log1p or sqrt")
         return scaled
 
-
-def gather_labels(plan: Plan, pool: Candidates, recipe: Recipe) -> tuple[Plan, list[Response], list[str]]:
-    """Return the plan with the pool's labels copied in, its responses, and remarks."""
-    own = own_columns(pool.table)
-    sources = {name: pool.table.find(name) for name in recipe.responses}
-    columns = {name: own[source] if source else defused(name) for name, source in sources.items()}
-    columns |= plan.find(columns)
-    if LABEL in plan.header or recipe.target or not columns:
-        sources = {LABEL: recipe.target and pool.table.require(recipe.target)} | sources
-        columns = {LABEL: LABEL} | columns
-    if plan.table and LABEL in columns and LABEL not in plan.header:
-        raise ValueError(f"{plan.path} is not a plan: its header has no column {LABEL!r}")
-
-    in_pool = {key: read_labels(pool.table, source) for key, source in sources.items() if source}
-    for labels in in_pool.values():
-        filled = np.flatnonzero(np.isfinite(labels.values) | labels.failed)
-        plan = plan.with_lines(pool.table, np.setdiff1d(filled, plan.rows), batch=0, blank=columns.values())
-
-    responses, remarks = [], []
-    for key, column in columns.items():
-        labels, cells = _in_plan(plan, column), plan.cells.get(column, [""] * len(plan.rows))
-        if source := sources[key]:
-            remarks += _compare(plan, labels, cells, pool, source, in_pool[key])
-            labels, cells = _merged(plan, labels, cells, in_pool[key])
-        plan = plan.with_column(column, cells)
-        responses.append(Response(source or key, column, *labels, recipe.scales.get(key)))
-    return plan, responses, remarks
+    def cells(self, plan: Plan, column: str) -> list[str]:
+        """Return the plan's column of labels, with those that only the pool has written in."""
+        cells, mark = plan.cells(column), "," if plan.table.separator == ";" else "."
+        for line, row in enumerate(plan.batches):
+            value = float(self.values[row])
+            if np.isfinite(value) and cells[line].lower() in ("failed", *BLANKS):
+                number = repr(value).removesuffix(".0").replace(".", mark)
+                cells[line] = self.words[int(value)] if self.words and value in (0, 1) else number
+            elif self.failed[row] and cells[line].lower() in BLANKS:
+                cells[line] = "failed"
+        return cells
 
 
-def _in_plan(plan: Plan, column: str) -> Labels:
-    """Read a column of the plan's file, and leave blank the lines that have been added since."""
-    values, failed = np.full(len(plan.rows), np.nan), np.zeros(len(plan.rows), bool)
-    if plan.table is None or not plan.table.find(column):
-        return Labels(values, failed, None)
-    read = _read_typed(plan.table, plan.table.require(column))
-    values[: len(plan.table)], failed[: len(plan.table)] = read.values, read.failed
-    return Labels(values, failed, read.words)
+def read_labels(table: Table, name: str) -> Response:
+    """Read a column of numbers, or of two outcomes such as yes and no. The word `failed` marks a lost run."""
+    values = parse_numbers(table, name).copy()
+    cells = np.full(len(table), "", object)
+    others = np.flatnonzero(~np.isfinite(values))
+    text = table.text(name, others)
+    filled = ~are_blank(text)
+    cells[others[filled]] = pc.utf8_lower(text.filter(filled)).to_pylist()
+    failed, written = cells == "failed", set(cells) - {"", "failed"}
+
+    def refusal(word: str, problem: str) -> ValueError:
+        return table.fault(name, int(np.argmax(cells == word)), problem)
+
+    if "passed" in written:
+        raise refusal("passed", "is no outcome, as failed marks a lost run: write outcomes as pass and fail")
+    words = next((pair for pair in OUTCOMES if written & set(pair)), None)
+    if words and np.isfinite(values).any():
+        word = min(written & set(words))
+        raise refusal(word, "is an outcome, but other labels are numbers. For a lost run write failed")
+    if strays := written - set(words or ()):
+        expected = f"{words[1]}, {words[0]}" if words else "a plain number, an outcome such as yes or no,"
+        raise refusal(min(strays), f"is neither {expected} nor the word failed")
+    if written == {"pass"} and failed.any():
+        raise refusal(
+            "failed",
+            "marks a lost run, but beside pass and no fail it could be the outcome. "
+            "For the outcome write fail; if the run was lost, write the outcomes as yes and no",
+        )
+    for label, word in enumerate(words or ()):
+        values[cells == word] = label
+    return Response(name, values, failed, words)
 
 
-def _read_typed(table: Table, name: str) -> Labels:
+def gather_labels(plan: Plan, pool: Table) -> tuple[Plan, dict[str, Response]]:
+    """Return the plan with a line for each label in the pool, and its responses by their columns in it."""
+    recipe, own = plan.recipe, own_columns(pool)
+    sources = {name: pool.find(name) for name in recipe.responses}
+    if plan.table.find(LABEL) or recipe.target or not sources:
+        if len(plan.table) and not plan.table.find(LABEL):
+            raise ValueError(f"{plan.path} is not a plan: its header has no column {LABEL!r}")
+        sources = {LABEL: recipe.target and pool.require(recipe.target)} | sources
+
+    responses = {}
+    for key, source in sources.items():
+        column = plan.table.spelling(own[source] if source and key != LABEL else defused(key))
+        response = Response(source or key, np.full(len(pool), np.nan), np.zeros(len(pool), bool))
+        if column in plan.table.names:
+            typed = _read_typed(plan.table, column)
+            response.values[plan.table.rows], response.failed[plan.table.rows] = typed.values, typed.failed
+            response = replace(response, words=typed.words)
+        if source:
+            response = _merged(plan, column, response, pool)
+            known = np.flatnonzero(response.is_measured | response.failed)
+            plan = plan.with_lines(np.setdiff1d(known, plan.rows), batch=0)
+        responses[column] = replace(response, scale=recipe.scales.get(key))
+    return plan, responses
+
+
+def _read_typed(table: Table, name: str) -> Response:
     """Read labels by their own decimal mark if they can be: the cells beside them may have the pool's."""
     try:
         labels = read_labels(replace(table, cells=table.cells.select([name])), name)
@@ -113,43 +144,27 @@ def _read_typed(table: Table, name: str) -> Labels:
     return labels
 
 
-def _compare(
-    plan: Plan, mine: Labels, cells: list[str], pool: Candidates, name: str, its: Labels
-) -> list[str]:
-    """Refuse labels that contradict the pool's, and remark on those that one of the files has rounded."""
-    rows, batches = np.array(plan.rows, int), np.array(plan.batches)
-    values = its.values[rows]
-    if len(struck := rows[mine.failed & (batches == 0) & np.isfinite(values)]):  # or was it made again?
-        raise pool.table.fault(name, struck[0], f"is marked failed in {plan.path}. Mend one")
-    differ = np.abs(mine.values - values) > 1e-13 * np.abs(values)
-    if not differ.any():
-        return []
-    written = pool.table.text(name, rows).to_numpy(False)
-    rounded = are_rounded(np.array(cells, object), values, batches) | are_rounded(
-        written, mine.values, batches
-    )
-    is_whole = (mine.values % 1 == 0) | (values % 1 == 0)
-    rounded &= ~is_whole | (np.abs(mine.values - values) <= COARSEST * np.nanmedian(np.abs(values)))
-    if len(wrong := np.flatnonzero(differ & ~rounded)):
-        problem = f"disagrees with the label {cells[wrong[0]]} in {plan.path}. Mend one"
-        raise pool.table.fault(name, rows[wrong[0]], problem)
-    return [
-        f"One file has rounded the labels of rows {listed(rows[differ].tolist(), 4)}: the fuller are used."
-    ]
-
-
-def _merged(plan: Plan, mine: Labels, cells: list[str], its: Labels) -> tuple[Labels, list[str]]:
+def _merged(plan: Plan, column: str, typed: Response, pool: Table) -> Response:
     """Fill the plan's blanks from the pool. A number, in either file, is a failed run that was made again."""
-    values, failed, cells = mine.values.copy(), mine.failed.copy(), list(cells)
-    words = mine.words if np.isfinite(values).any() else its.words
-    for line, row in enumerate(plan.rows):
-        label = float(its.values[row])
-        if np.isfinite(label) and np.isnan(values[line]):
-            values[line], failed[line] = label, False
-            number = repr(label).removesuffix(".0").replace(".", "," if plan.separator == ";" else ".")
-            cells[line] = words[int(label)] if words and label in (0, 1) else number
-        elif np.isfinite(label):
-            values[line] = max(float(values[line]), label, key=lambda value: len(repr(value)))
-        elif its.failed[row] and np.isnan(values[line]):
-            failed[line], cells[line] = True, "failed"
-    return Labels(values, failed, words), cells
+    name, rows = typed.name, plan.rows
+    in_pool = read_labels(pool, name)
+    for row in rows[typed.failed[rows] & in_pool.is_measured[rows]]:
+        if not plan.batches[row]:  # it was struck out in the plan, or made again
+            raise pool.fault(name, row, f"is marked failed in {plan.path}. Mend one")
+    values = np.where(typed.is_measured, typed.values, in_pool.values)
+
+    mine, its = typed.values[rows], in_pool.values[rows]
+    if (differ := np.abs(mine - its) > 1e-13 * np.abs(its)).any():
+        cells = plan.cells(column)
+        rounded = are_rounded(cells, its, plan) | are_rounded(pool.text(name, rows).to_pylist(), mine, plan)
+        is_whole = (mine % 1 == 0) | (its % 1 == 0)
+        rounded &= ~is_whole | (np.abs(mine - its) <= COARSEST * np.nanmedian(np.abs(its)))
+        for line in np.flatnonzero(differ):
+            if not rounded[line]:
+                problem = f"disagrees with the label {cells[line]} in {plan.path}. Mend one"
+                raise pool.fault(name, rows[line], problem)
+            values[rows[line]] = max(mine[line], its[line], key=lambda value: len(repr(value)))
+        which = listed(rows[differ].tolist(), 4)
+        pool.remarks.append(f"One file has rounded the labels of rows {which}: the fuller are used.")
+    words = typed.words if typed.is_measured.any() else in_pool.words
+    return Response(name, values, (typed.failed | in_pool.failed) & np.isnan(values), words)

@@ -1,12 +1,19 @@
 """Write results only where nothing that a person wrote would be lost."""
 
 import hashlib
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from activereg.files import replacing
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from activereg.files import defused, replacing
 from activereg.tables.reading import PARQUET, WORKBOOKS
+
+log = logging.getLogger(__name__)
 
 
 def check_path(path: Path, option: str, others: Sequence[Path]) -> None:
@@ -62,3 +69,17 @@ def _receipt(path: Path) -> Path:
 def _digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """Write predictions as CSV, with blanks for NaN, and with no text that a spreadsheet would run."""
+    log.info(f"writing {path}")
+    columns = {}
+    for name, cells in table.items():
+        if cells.dtype == "str" and (risky := cells.str.contains(r"^[^0-9A-Za-z]")).any():
+            cells = cells.mask(risky, cells[risky].map(defused))
+        columns[defused(str(name))] = pa.array(cells, from_pandas=True)
+    is_plain = all(name.replace(" ", "_").isidentifier() for name in columns)
+    options = pyarrow.csv.WriteOptions(quoting_header="none" if is_plain else "needed", batch_size=1 << 14)
+    with writing(path) as draft:
+        pyarrow.csv.write_csv(pa.table(columns), draft, options)

@@ -1,28 +1,22 @@
-"""A model that takes tables: what ``fit --save`` keeps, and how its predictions are written."""
+"""A model that takes tables, which is what ``fit --save`` keeps."""
 
 import logging
 import os
 import warnings
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.csv
 
 from activereg import saving
 from activereg.arrays import Array
-from activereg.files import defused
 from activereg.fitting.error import NORMAL_QUANTILE
 from activereg.fitting.model import Model
-from activereg.tables.candidates import Candidates
-from activereg.tables.columns import BLANK
-from activereg.tables.features import Features
-from activereg.tables.outputs import writing
-from activereg.tables.reading import listed
+from activereg.tables.candidates import id_columns, read_candidates
+from activereg.tables.features import BLANK, UNSEEN, Features
 from activereg.tables.recipes import SCALES
+from activereg.tables.table import Table, listed
 
 BLOCK_CELLS = 1 << 21
 KINDS = ["prediction", "low", "high", "linear"]
@@ -89,44 +83,46 @@ class TableModel(saving.Saved):
         low, high = self._warned(table, ["low", "high"])
         return low, high
 
-    def predictions(self, table: Any) -> Predictions:
+    def predictions(self, source: Any) -> Predictions:
         """Return all that ``activereg predict`` writes and warns of."""
-        candidates = open_pool(table)
+        table = read_candidates(source)
         wanted = dict.fromkeys(column.name for column in self.features.columns)
-        if missing := [name for name in wanted if not candidates.table.find(name)]:
-            has = listed(candidates.table.names)
-            raise ValueError(
-                f"{candidates.source} has no column {listed(missing)}, which the model needs; it has {has}"
-            )
-        values = [column.read(candidates) for column in self.features.columns]
-        result = self.tabulate(candidates, values)
-        outside, cautions = _outside(self.features, candidates, values)
+        if missing := [name for name in wanted if not table.find(name)]:
+            has = f"it has {listed(table.names)}"
+            raise ValueError(f"{table.source} has no column {listed(missing)}, which the model needs; {has}")
+        values = [column.encode(table) for column in self.features.columns]
+        result = self.tabulate(table, values)
+        outside, cautions = _outside(self.features, table, values)
         if blank := int(result[self.header("prediction")].isna().any(axis=1).sum()):
             cautions.append(f"{blank:,} rows get no prediction")
         return Predictions(result.assign(outside=outside), cautions)
 
-    def tabulate(self, candidates: Candidates, values: list[Array]) -> pd.DataFrame:
+    def tabulate(self, table: Table, values: list[Array]) -> pd.DataFrame:
         """Return the row numbers, ids and predictions of a table whose columns have been read."""
-        count, features = len(candidates), self.features
+        count, features = len(table), self.features
         results = np.empty((len(self.responses), len(KINDS), count))
         step = max(1000, BLOCK_CELLS // len(features.names))
         for start in range(0, count, step):
             log.info(f"predicting: {start / count:.0%} of {count:,} rows")
             block, size = [cells[start : start + step] for cells in values], min(step, count - start)
             X, inputs = features.matrix(block, size), features.inputs(block, size)
-            undefined = ~np.isfinite(X).all(axis=1) | features.has_unseen_category(block)
-            X[undefined] = 0
+            undefined: Any = ~np.isfinite(X).all(axis=1)
+            for column, cells in zip(features.columns, block, strict=True):
+                if column.levels:
+                    undefined |= cells == UNSEEN
+            X = np.where(undefined[:, None], 0, X) if undefined.any() else X
             for result, response in zip(results, self.responses, strict=True):
                 result[:, start : start + size] = np.where(undefined, np.nan, response.predict(X, inputs))
 
         columns: dict[str, Any] = {}
         for place, result in enumerate(results):
             columns |= {self.header(kind)[place]: cells for kind, cells in zip(KINDS, result, strict=True)}
+        # The pool's ids and the table's own, as in a few rows a column may not look like one.
+        used = {table.spelling(column.name) for column in features.columns}
+        wanted = {*map(table.spelling, self.ids), *id_columns(table, skip=used)}
         taken, ids = {name.casefold() for name in ["row", "outside", "unrepresented", *columns]}, {}
-        for name in self._id_columns(candidates):
-            ids[f"pool_{name}" if name.casefold() in taken else name] = candidates.table.text(
-                name
-            ).to_pandas()
+        for name in filter(wanted.__contains__, table.names):
+            ids[f"pool_{name}" if name.casefold() in taken else name] = table.text(name).to_pandas()
         return pd.DataFrame({"row": np.arange(count)} | ids | columns, copy=False)
 
     def header(self, kind: str) -> list[str]:
@@ -143,13 +139,6 @@ class TableModel(saving.Saved):
         responses = listed([response.name for response in self.responses])
         return f"TableModel of {responses}, from {listed([column.name for column in self.features.columns])}"
 
-    def _id_columns(self, candidates: Candidates) -> list[str]:
-        """Return the pool's ids and the table's own. In a few rows, any text may look like an id."""
-        table = candidates.table
-        used = {table.find(column.name) for column in self.features.columns}
-        ids = {*map(table.find, self.ids), *candidates.ids(skip=used)}
-        return [name for name in table.names if name in ids]
-
     def _warned(self, table: Any, kinds: list[str]) -> list[Array]:
         result = self.predictions(table)
         for warning in result.warnings:
@@ -158,27 +147,15 @@ class TableModel(saving.Saved):
         return arrays if len(self.responses) > 1 else [array[:, 0] for array in arrays]
 
 
-def open_pool(table: Any) -> Candidates:
-    """Read a DataFrame, or the file at a path."""
-    if isinstance(table, pd.DataFrame):
-        return Candidates.from_frame(table)
-    if not isinstance(table, str | os.PathLike):
-        raise ValueError(
-            f"columns go by name, so give a DataFrame or a file's path, not {type(table).__name__}"
-        )
-    log.info(f"reading {table}")
-    return Candidates(Path(table))
-
-
-def _outside(features: Features, table: Candidates, values: list[Array]) -> tuple[pd.Series, list[str]]:
+def _outside(features: Features, table: Table, values: list[Array]) -> tuple[pd.Series, list[str]]:
     """Return, for each row, the columns in which it is unlike the pool; and warnings."""
     flags: dict[str, Array] = {}
     cautions = []
     for column, cells in zip(features.columns, values, strict=True):
         if (outside := column.is_outside(cells)).any():
             flags[column.name] = outside
-            if column.is_categorical:
-                unseen = table.table.text(table.table.require(column.name)).filter(outside).unique()
+            if column.levels:
+                unseen = table.text(table.require(column.name)).filter(outside).unique()
                 names = listed([name or BLANK for name in unseen.to_pylist()], 8)
                 cautions.append(f"the pool had no category {names} in {column.name!r}")
     for relation in features.relations:
@@ -194,17 +171,3 @@ def _outside(features: Features, table: Candidates, values: list[Array]) -> tupl
         where = f"in {listed(list(flags), 6)}: see the column 'outside'"
         cautions.append(f"{flagged.sum():,} of {len(table):,} rows lie outside the pool's range, {where}")
     return pd.Series(notes, dtype="str").where(flagged), cautions
-
-
-def write_table(table: pd.DataFrame, path: Path) -> None:
-    """Write predictions as CSV, with blanks for NaN, and with no text that a spreadsheet would run."""
-    log.info(f"writing {path}")
-    columns = {}
-    for name, cells in table.items():
-        if cells.dtype == "str" and (risky := cells.str.contains(r"^[^0-9A-Za-z]")).any():
-            cells = cells.mask(risky, cells[risky].map(defused))
-        columns[defused(str(name))] = pa.array(cells, from_pandas=True)
-    is_plain = all(name.replace(" ", "_").isidentifier() for name in columns)
-    options = pyarrow.csv.WriteOptions(quoting_header="none" if is_plain else "needed", batch_size=1 << 14)
-    with writing(path) as draft:
-        pyarrow.csv.write_csv(pa.table(columns), draft, options)

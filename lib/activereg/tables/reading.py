@@ -1,119 +1,40 @@
-"""Read a CSV, TSV, xlsx or Parquet file into named columns of cells."""
+"""Read a CSV, TSV, xlsx or Parquet file, or a DataFrame, into a table of cells."""
 
+import re
+import zipfile
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import replace
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from python_calamine import CalamineError
+from pyarrow import csv
+from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from activereg.arrays import Array
-from activereg.tables.delimited import MOST_TITLE_LINES, split_text
-from activereg.tables.workbooks import read_sheet
+from activereg.tables.decimals import NUMBER
+from activereg.tables.table import Table, listed, printed, trimmed
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 PARQUET = {".parquet", ".pq"}
 ARCHIVES = {".zip", ".xz", ".7z", ".rar", ".tar", ".tgz"}
+MOST_CELLS_IN_A_ROW = 16_384  # as in a spreadsheet
+MOST_BYTES_IN_A_ROW = 1 << 24
+MOST_TITLE_LINES = 20
+TOP_CHARACTERS = 1 << 20  # in which the separators are counted
+SEPARATORS = "\t;|,"  # a tie goes to the first, as a comma may also be a decimal mark
+UNSAVED = "(a formula with no stored value)"
 
-
-@dataclass
-class Table:
-    """A file's cells, without its empty rows. They are text as written, or of Parquet's types.
-
-    `source` names the file in messages. `names` has "unnamed 3" where the `header` is blank, and `title` has
-    the lines above that. `lines` tells where each row stands in the file, from 1, and `rows` is how messages
-    number it. `remarks` collects what a user should know of how the columns were understood.
-    """
-
-    source: str
-    header: list[str]
-    cells: pa.Table
-    lines: Array
-    rows: Array
-    separator: str = ","
-    title: list[str] = field(default_factory=list)
-    is_workbook: bool = False
-    remarks: list[str] = field(default_factory=list)
-    marks: dict[str, set[str]] = field(default_factory=dict)  # the decimal marks that each sample shows
-    _samples: dict[str, pa.Array] = field(default_factory=dict)
-
-    def __len__(self) -> int:
-        return len(self.lines)
-
-    @cached_property
-    def names(self) -> list[str]:
-        return self.cells.column_names
-
-    @cached_property
-    def has_commas(self) -> bool:
-        """Whether some column's sample holds a number with a comma."""
-        cells = pa.chunked_array([self.sample(name) for name in self.names])
-        return bool(pc.any(pc.match_substring_regex(cells, r"^[-+−\d.]*,\d")).as_py())
-
-    def text(self, name: str, rows: Array | None = None) -> pa.Array:
-        """Return a column, or some rows of it, as trimmed text."""
-        column = self.cells[name]
-        if pa.types.is_nested(column.type):  # Arrow cannot take from every kind of list
-            return _printed(column if rows is None else [column[row] for row in rows]).fill_null("")
-        return _text(column if rows is None else column.take(rows))
-
-    def sample(self, name: str) -> pa.Array:
-        """Return up to 1,000 of a column's filled cells as text, in ten runs from top to bottom."""
-        if pa.types.is_nested(self.cells[name].type):
-            return pa.array([], pa.string())
-        if name not in self._samples:
-            filled = self.cells[name].drop_null()
-            stride = max(100, len(filled) // 10)
-            runs = [filled.slice(start, 100) for start in range(0, 10 * stride, stride)]
-            cells = _text(pa.chunked_array([chunk for run in runs for chunk in run.chunks], filled.type))
-            self._samples[name] = cells.filter(pc.not_equal(cells, ""))
-        return self._samples[name]
-
-    def find(self, name: str) -> str | None:
-        """Return the column of this name, in whatever letter case if that is not ambiguous."""
-        if name in self.names:
-            return name
-        alike = [other for other in self.names if other.casefold() == name.strip().casefold()]
-        return alike[0] if len(alike) == 1 else None
-
-    def require(self, name: str) -> str:
-        """Return what `find` does, or raise a ValueError that lists the columns."""
-        if (found := self.find(name)) is None:
-            raise ValueError(f"{self.source} has no column {name!r}; it has {listed(self.names)}")
-        return found
-
-    def fault(self, name: str, position: int, problem: str) -> ValueError:
-        """Return the error for one bad cell."""
-        if cell := self.text(name, np.array([position]))[0].as_py():
-            problem = f"{cell[:40]!r} {problem}"
-        place = f"row {self.rows[position]} (line {self.lines[position]})"
-        return ValueError(f"{self.source}, {place}, column {name!r}: {problem}")
-
-
-class Doubt(ValueError):
-    """The refusal of a column that has a possible reading, `guess`, which a plan's checksum may confirm."""
-
-    def __init__(self, fault: ValueError, guess: pd.Series) -> None:
-        super().__init__(*fault.args)
-        self.guess = guess
-
-
-def are_blank(cells: pa.Array) -> Array:
-    """Tell which cells are empty, or say that a number or a date is missing."""
-    words = pa.array(["", "na", "n/a", "#n/a", "nan", "null"])
-    return pc.is_in(pc.utf8_lower(cells), words).to_numpy(False)
-
-
-def listed(items: list, most: int = 12) -> str:
-    """Quote a few names or numbers for a message."""
-    more = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(map(repr, items[:most])) + more
+_QUOTED = re.compile(r'(?<![^\t;,|\r\n])(?:"[^"]*")+')
+# An xlsx cell whose formula is followed by no value. One of type "str" has a result, the empty text.
+_NO_VALUE = re.compile(
+    rb'<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*>\s*<f\b(?:[^>]*/>|[^>]*>[^<]*</f>)\s*(?:<v ?/>|<v></v>|</c>)'
+)
 
 
 def read_table(path: Path) -> Table:
@@ -133,19 +54,134 @@ def read_table(path: Path) -> Table:
         raise ValueError(f"{path} cannot be read as a table: {str(error).splitlines()[0][:200]}") from error
 
 
+def read_frame(frame: pd.DataFrame) -> Table:
+    """Read a DataFrame's columns. One of Python objects, which may be of mixed types, is read as text."""
+    columns = [values.astype("str") if values.dtype == object else values for _, values in frame.items()]
+    stored = [pa.table([values], ["cells"])["cells"] for values in columns]
+    return _typed("the DataFrame", pa.table(stored, [str(name) for name in frame.columns]))
+
+
 def _read_text(path: Path) -> Table:
-    grid, lines, separator, title = split_text(path)
+    """Split a text file into cells, with one call of Arrow's reader."""
+    with pa.input_stream(path) as stream:
+        content = stream.read()
+    separator, above, width = _dialect(content.decode("utf-8-sig")[:TOP_CHARACTERS])
+    if not width:
+        raise ValueError(f"{path} is empty")
+    if width > MOST_CELLS_IN_A_ROW:
+        raise ValueError(f"{path} has {width:,} columns, past the limit of {MOST_CELLS_IN_A_ROW:,}")
+    empty_lines = []
+    fault = (
+        f"{path} has a row past the limit of {MOST_BYTES_IN_A_ROW >> 20} MiB, or an unclosed quotation mark"
+    )
+
+    def on_other_width(line: csv.InvalidRow) -> str:
+        nonlocal fault
+        if not line.text.replace(separator, "").strip():
+            empty_lines.append(line.number)
+            return "skip"
+        fault = (
+            f"{path}, line {line.number}: {line.actual_columns} cells, but the header has {width}. "
+            "Look for a stray or missing separator or quotation mark, also in any title above the header"
+        )
+        return "error"
+
+    types = {str(place): pa.string() for place in range(width)}
+    reading = csv.ReadOptions(
+        skip_rows=len(above), column_names=list(types), block_size=MOST_BYTES_IN_A_ROW, use_threads=False
+    )
+    parsing = csv.ParseOptions(
+        delimiter=separator,
+        newlines_in_values=True,
+        ignore_empty_lines=False,
+        invalid_row_handler=on_other_width,
+    )
+    as_text = csv.ConvertOptions(
+        check_utf8=False, column_types=types, null_values=[""], strings_can_be_null=True
+    )
+    try:
+        grid = csv.read_csv(pa.py_buffer(content), reading, parsing, as_text)
+    except pa.ArrowInvalid as error:
+        raise ValueError(fault) from error
+    lines = len(above) + 1 + np.arange(len(grid) + len(empty_lines))
+    lines = lines[~np.isin(lines, empty_lines)]
+    if str(grid.columns[-1][-1]).endswith(("\n", "\r")) and content.count(b'"') % 2:
+        raise ValueError(f"{path}, line {lines[-1]}: a quotation mark is never closed")
     table = _under_header(str(path), grid, lines)
-    table.separator, table.title = separator, title + table.title
-    return table
+    title = [line for line in above if line.strip(SEPARATORS + " ")]
+    return replace(table, separator=separator, title=title + table.title)
+
+
+def _dialect(top: str) -> tuple[str, list[str], int]:
+    """Return the separator whose count most top lines share, the lines above the header, and its width."""
+    separators = SEPARATORS
+    if stated := re.match(r'(?i)"?sep=([^\r\n])[^\r\n]*', top):  # Excel's first line
+        separators, top = stated[1], top[stated.end() :]
+    lines = re.split(r"\r\n?|\n", _QUOTED.sub("x", top))
+    filled = [line for line in lines if line.strip(separators + " ")][: 2 * MOST_TITLE_LINES + 2]
+    if not filled:
+        return ",", [], 0
+    if not stated and all(line.count("\t") == line.count(",\t") for line in filled):  # the tabs only pad
+        separators = separators.replace("\t", "")
+
+    def agreeing(separator: str) -> int:
+        counts = Counter(line.count(separator) for line in filled if separator in line)
+        return max(counts.values(), default=0)
+
+    separator = max(separators, key=agreeing)
+    header = next((line for line in filled if separator in line), "")
+    has_rows = 2 * agreeing(separator) > len(filled) or all(separator in line for line in filled[-2:])
+    if header != filled[0] and (not has_rows or re.match(NUMBER, header)):  # one column, as of 1,5 or a;b
+        separator, header = ";" if any("," in line for line in filled) else ",", filled[0]
+    above = re.split(r"\r\n?|\n", top)[: lines.index(header)]
+    return separator, above, header.count(separator) + 1
 
 
 def _read_workbook(path: Path) -> Table:
-    source, columns = read_sheet(path)
-    grid = [pa.chunked_array([column], pa.string()) for column in columns]
-    table = _under_header(source, grid, np.arange(len(columns[0]) if columns else 0) + 1)
-    table.is_workbook = True
-    return table
+    """Read the first visible sheet of two rows or more, as the text that a spreadsheet would save as CSV."""
+    with CalamineWorkbook.from_path(path) as workbook:
+        names = [
+            sheet.name
+            for sheet in workbook.sheets_metadata
+            if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
+        ]
+        sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+        sheet = next((sheet for sheet in sheets if sheet.height > 1), None)
+    if sheet is None:
+        raise ValueError(f"{path} has no visible sheet with a header and rows")
+    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
+    columns = [[_as_text(cell) for cell in column] for column in zip(*rows, strict=True)]
+    if any(None in row for row in rows) and zipfile.is_zipfile(path):
+        for row, column in _unsaved_formulas(path, sheet.name):
+            if row < len(rows) and column < len(columns):
+                columns[column][row] = UNSAVED
+    source = f"{path} (its sheet {sheet.name!r})" if names[1:] else str(path)
+    grid = pa.table({str(place): pa.array(column, pa.string()) for place, column in enumerate(columns)})
+    return replace(_under_header(source, grid, np.arange(len(rows)) + 1), is_workbook=True)
+
+
+def _as_text(cell: object) -> str | None:
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
+    if isinstance(cell, CellError):
+        return cell.value
+    return None if cell is None else str(cell)
+
+
+def _unsaved_formulas(path: Path, name: str) -> Iterator[tuple[int, int]]:
+    """Find formulas that a script wrote and no spreadsheet has computed. calamine reads them as blanks."""
+    with zipfile.ZipFile(path) as archive:
+        if "xl/workbook.xml" not in archive.namelist():  # not xlsx
+            return
+        sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+        entry = next(sheet for sheet in sheets if sheet.get("name") == name)
+        key = next(value for attribute, value in entry.items() if attribute.endswith("}id"))
+        target = next(link.attrib["Target"] for link in links if link.get("Id") == key)
+        content = archive.read("xl/" + target.removeprefix("/").removeprefix("xl/"))
+    for letters, row in _NO_VALUE.findall(content):
+        column = sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters)))
+        yield int(row) - 1, column - 1
 
 
 def _read_parquet(path: Path) -> Table:
@@ -153,20 +189,13 @@ def _read_parquet(path: Path) -> Table:
 
     stored = ParquetFile(path).read()
     # pandas stores a frame's index under such a name; rows go by position here.
-    stored = stored.drop_columns([name for name in stored.column_names if name.startswith("__index_level_")])
-    return _typed(str(path), stored.column_names, stored.columns)
+    index = [name for name in stored.column_names if name.startswith("__index_level_")]
+    return _typed(str(path), stored.drop_columns(index))
 
 
-def read_frame(frame: pd.DataFrame) -> Table:
-    """Read a DataFrame's columns. One of Python objects, which may be of mixed types, is read as text."""
-    columns = [values.astype("str") if values.dtype == object else values for _, values in frame.items()]
-    stored = [pa.table([values], ["cells"])["cells"] for values in columns]
-    return _typed("the DataFrame", [str(name) for name in frame.columns], stored)
-
-
-def _typed(source: str, header: list[str], columns: list[pa.ChunkedArray]) -> Table:
-    lines = np.arange(len(columns[0]) if columns else 0) + 2
-    return _named(source, [name.strip() for name in header], list(map(_as_plain, columns)), lines)
+def _typed(source: str, stored: pa.Table) -> Table:
+    header = [name.strip() for name in stored.column_names]
+    return _named(source, header, list(map(_as_plain, stored.columns)), np.arange(len(stored)) + 2)
 
 
 def _as_plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -176,44 +205,32 @@ def _as_plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if not isinstance(column.type, pa.BaseExtensionType):
         with suppress(pa.ArrowException):  # bytes need not be text
             return column.cast(pa.string())
-    return pa.chunked_array([_printed(column)])
+    return printed(column)
 
 
-def _printed(cells: Iterable[pa.Scalar]) -> pa.Array:
-    return pa.array([str(cell.as_py()) if cell.is_valid else None for cell in cells], pa.string())
-
-
-def _text(column: pa.ChunkedArray) -> pa.Array:
-    return pc.utf8_trim_whitespace(column.cast(pa.string()).combine_chunks().fill_null(""))
-
-
-def _are_empty(column: pa.ChunkedArray) -> Array:
-    return pc.equal(_text(column), "").to_numpy(False)
-
-
-def _under_header(source: str, grid: list[pa.ChunkedArray], lines: Array) -> Table:
+def _under_header(source: str, grid: pa.Table, lines: Array) -> Table:
     """Drop the rows and columns that hold nothing, and split the title and the header from the rest."""
     empty = np.ones(len(lines), bool)
-    for column in grid:
+    for column in grid.columns:
         if empty.any():
             empty[empty] = _are_empty(column.filter(empty))
     filled = np.flatnonzero(~empty)
     if not len(filled):
         raise ValueError(f"{source} is empty")
-    if filled[-1] - filled[0] < len(filled):  # no gap, so no copy
-        grid = [column[filled[0] : filled[-1] + 1] for column in grid]
-    else:
-        grid = [column.filter(~empty) for column in grid]
-    tops = [_text(column[: MOST_TITLE_LINES + 1]).to_pylist() for column in grid]
+    has_gaps = filled[-1] - filled[0] >= len(filled)
+    grid = grid.filter(~empty) if has_gaps else grid.slice(filled[0], len(filled))  # a slice is no copy
+    tops = [trimmed(column[: MOST_TITLE_LINES + 1]).to_pylist() for column in grid.columns]
     title = _title(tops)
-    above = len(title)
-    kept = [
-        place for place, top in enumerate(tops) if top[above] or not _are_empty(grid[place][above:]).all()
-    ]
-    header, columns = [tops[place][above] for place in kept], [grid[place][above + 1 :] for place in kept]
-    table = _named(source, header, columns, lines[filled[above + 1 :]])
-    table.title = title
-    return table
+    header, columns = [], []
+    for top, column in zip(tops, grid.slice(len(title) + 1).columns, strict=True):
+        if top[len(title)] or not _are_empty(column).all():
+            header.append(top[len(title)])
+            columns.append(column)
+    return replace(_named(source, header, columns, lines[filled[len(title) + 1 :]]), title=title)
+
+
+def _are_empty(column: pa.ChunkedArray) -> Array:
+    return pc.equal(trimmed(column), "").to_numpy(False)
 
 
 def _title(tops: list[list[str]]) -> list[str]:

@@ -1,18 +1,19 @@
-"""A plan's options, which stay until they are taken back, and the fingerprint of its pool."""
+"""A plan's options, which stay until they are taken back."""
 
 import re
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from activereg.arrays import one_of, whole_number
-from activereg.tables.candidates import Candidates
-from activereg.tables.checksums import checksum, is_unchanged
-from activereg.tables.formulas import Formula, Source
-from activereg.tables.reading import Table, listed
+from activereg.tables.candidates import check_totals, usable_columns
+from activereg.tables.formulas import Formula
+from activereg.tables.table import Source, Table, listed
+from activereg.tables.values import read_column
 
 LABEL = "label"
+RESERVED = ("row", LABEL, "batch", "activereg")  # a plan's own columns
 HIGHEST_DEGREE = 50
 LOSSES = ["auto", "squared", "logistic", "absolute"]
 # What a formula's left side may do to the labels, and how that is undone.
@@ -23,21 +24,7 @@ SCALES: dict[str, tuple[Callable, Callable]] = {
     "log1p": (np.log1p, np.expm1),
     "sqrt": (np.sqrt, lambda values: np.maximum(values, 0) ** 2),
 }
-_LEFT_SIDE = re.compile(rf"(?:np\.)?(?P<scale>{'|'.join(SCALES)})\s*\((?P<name>.+)\)")
-
-
-@dataclass(frozen=True)
-class Request:
-    """The options of one command, as `select_batch` describes them."""
-
-    formula: str | None = None
-    degree: int | None = None
-    target: str | Sequence[str] | None = None
-    response: str | Sequence[str] = ()
-    ignore: str | Sequence[str] = ()
-    include: str | Sequence[str] = ()
-    exclude: str | Sequence[str] = ()
-    loss: str | None = None
+Names = str | Sequence[str] | None
 
 
 @dataclass(frozen=True)
@@ -79,45 +66,62 @@ class Recipe:
         """The names under which the pool may hold labels."""
         return [self.target, *self.responses] if self.target else self.responses
 
-    @property
-    def options(self) -> dict:
-        """The fields that the user has set."""
-        defaults, mine = asdict(Recipe()), asdict(replace(self, columns=[], rows=0, checksums={}))
-        return {name: value for name, value in mine.items() if value != defaults[name]}
+    def amended(
+        self,
+        table: Table,
+        plan: Table | None = None,
+        *,
+        formula: str | None = None,
+        degree: int | None = None,
+        target: Names = None,
+        response: Names = None,
+        ignore: Names = None,
+        include: Names = None,
+        exclude: Names = None,
+        loss: str | None = None,
+    ) -> "Recipe":
+        """Take in the options of one command, which `select_batch` describes, on a `plan` that may be new."""
+        if formula is not None and degree is not None:
+            raise ValueError("give --formula or --degree, not both")
+        recipe = replace(self, loss=loss or self.loss)
+        left, scale, named = "", None, set()
+        if degree is not None:
+            recipe = replace(recipe, formula=None, degree=whole_number("degree", degree), scales={})
+        if formula is not None:
+            left, scale, right = _sides(formula, table)
+            recipe = replace(recipe, formula=right, degree=1, scales={})
+            parsed = Formula.parse(right, ["\0", "\0\0"], table.require)  # two strangers stand for its dot
+            named = {name for name, _ in parsed.sources.values()}
 
-    def amended(self, request: Request, table: Table, has_label: bool | None) -> "Recipe":
-        """Take in a command's options. `has_label` tells if the plan has that column; None if it is new."""
-        ignore = [table.require(name) for name in _as_list(request.ignore)]
-        exclude = [text.strip() for text in _as_list(request.exclude)]
-        back = [text.strip() for text in _as_list(request.include)]
-        include = [table.require(name) for name in back if name not in self.exclude]
-        left, scale, right = ("", None, None) if request.formula is None else _sides(request.formula, table)
-        named = _named_in(right, table) if right else set()
-        if both := sorted(set(ignore) & set(include)):
+        taken_back = as_list(include)
+        ignored = {table.require(name) for name in as_list(ignore)}
+        included = {table.require(name) for name in taken_back if name not in self.exclude}
+        if both := sorted(ignored & included):
             raise ValueError(f"{listed(both)} cannot be both ignored and included")
         recipe = replace(
-            self,
-            ignore=sorted(
-                {table.find(name) or name for name in self.ignore} - {*include, *named} | set(ignore)
-            ),
-            include=sorted({*self.include, *include} - set(ignore)),
-            exclude=[text for text in dict.fromkeys([*self.exclude, *exclude]) if text not in back],
-            loss=request.loss or self.loss,
+            recipe,
+            ignore=sorted(set(map(table.spelling, self.ignore)) - included - named | ignored),
+            include=sorted(set(self.include) - ignored | included),
+            exclude=[
+                rule for rule in dict.fromkeys(self.exclude + as_list(exclude)) if rule not in taken_back
+            ],
         )
-        if request.formula is not None and request.degree is not None:
-            raise ValueError("give --formula or --degree, not both")
-        if request.degree is not None:
-            degree = whole_number("degree", request.degree)
-            recipe = replace(recipe, formula=None, degree=degree, scales={})
 
-        targets = [table.require(name) for name in _as_list(request.target)]
-        if right:
-            recipe = replace(recipe, formula=right, degree=1, scales={})
+        targets = [table.require(name) for name in as_list(target)]
         if left in table.names and left not in [*recipe.ignore, *recipe.labels, *targets]:
             if targets:
                 raise ValueError(f"the formula's left side is {left!r}, but --target is {listed(targets)}")
             targets = [left]
-        recipe = recipe._with_responses(targets, _as_list(request.response), table, has_label)
+        if reserved := [name for name in as_list(response) if name.casefold() in (*RESERVED, "")]:
+            raise ValueError(f"a response cannot be named {reserved[0]!r}")
+        asked = dict.fromkeys([*targets, *map(table.spelling, as_list(response))])
+        new = [name for name in asked if name not in map(table.spelling, self.labels)]
+        has_label = plan is not None and plan.find(LABEL)
+        if len(new) == 1 and not response and not self.target and (plan is None or has_label):
+            recipe = replace(recipe, target=new[0])
+        else:
+            recipe = replace(recipe, responses=self.responses + new)
+
         if scale is None:
             return recipe
         if left in recipe.responses:
@@ -128,113 +132,46 @@ class Recipe:
             )
         return replace(recipe, scales={LABEL: scale})
 
-    def _with_responses(
-        self, targets: list[str], others: list[str], table: Table, has_label: bool | None
-    ) -> "Recipe":
-        for name in others:
-            if name.casefold() in ("row", LABEL, "batch", "activereg", ""):
-                raise ValueError(f"a response cannot be named {name!r}")
-        known = {table.find(name) or name for name in self.labels}
-        asked = dict.fromkeys([*targets, *(table.find(name) or name for name in others)])
-        new = [name for name in asked if name not in known]
-        label_is_free = self.target is None and has_label is not False
-        if label_is_free and len(new) == 1 and not others:
-            return replace(self, target=new[0])
-        return replace(self, responses=self.responses + new)
-
     def has_same_model(self, other: "Recipe") -> bool:
         """Tell whether two recipes make the same features."""
         names = ["formula", "degree", "ignore", "include", "labels"]
         return all(getattr(self, name) == getattr(other, name) for name in names)
 
-    def sources(self, pool: Candidates) -> tuple[list[Source], Formula | None]:
+    def sources(self, table: Table) -> tuple[list[Source], Formula | None]:
         """Return the pool's columns that the model reads, and its parsed formula."""
+        columns = list(map(table.spelling, self.columns))
         if self.formula is None:
-            return [(pool.table.require(name), False) for name in self.columns], None
-        every = [name for name in self.columns if pool.table.find(name)]
-        formula = Formula(self.formula, every, pool.table.require)
+            return [(name, False) for name in columns], None
+        formula = Formula.parse(self.formula, columns, table.spelling)
         return list(formula.sources.values()), formula
 
-    def settled(self, pool: Candidates, known: Collection[str] | None) -> tuple["Recipe", list[str]]:
-        """Choose the columns and take the fingerprint. Return the recipe, and what is left out and why.
-
-        `known` are the columns that a plan has seen. Any other may hold results, so it does not join unasked.
-        """
-        labels = [pool.table.find(name) for name in self.labels]
-        usable, remarks = pool.usable(skip={*self.ignore, *self.include, *filter(None, labels)})
-        chosen = set(self.include)
-        advice = "If it holds labels, name it with --target; to model it, with --include"
-        for name in usable:
-            if known is not None and name not in known:
-                remarks.append(f"Left out {name!r}: it is new since the plan was made. {advice}.")
-            elif _is_mostly_blank(pool, name):
-                remarks.append(f"Left out {name!r}: it is mostly blank. {advice}.")
-            else:
-                chosen.add(name)
-        recipe = replace(self, columns=[name for name in pool.table.names if name in chosen - set(labels)])
+    def settled(self, table: Table, known: Collection[str]) -> "Recipe":
+        """Choose the model's columns, among those `known` to the plan, and remark on what is left out."""
+        labels = set(map(table.spelling, self.labels))
+        usable, remarks = usable_columns(table, {*self.ignore, *self.include, *labels}, known)
+        chosen = {*usable, *self.include} - labels
+        recipe = replace(self, columns=[name for name in table.names if name in chosen])
         if self.formula is None and not recipe.columns:
-            raise ValueError(" ".join([f"{pool.source} has no column to build a model from.", *remarks[:3]]))
-        if self.formula is not None and "." not in self.formula:  # it leaves nothing out unasked
-            remarks = []
+            raise ValueError(" ".join([f"{table.source} has no column to build a model from.", *remarks[:3]]))
+        if self.formula is None or "." in self.formula:  # otherwise it leaves nothing out unasked
+            table.remarks += remarks
+        if gaps := table.lines[-1] - table.lines[0] + 1 - len(table):
+            table.remarks.append(f"Left out {gaps:,} empty lines: rows are numbered without them.")
 
-        read = {name: pool.column(name, categories=asked) for name, asked in recipe.sources(pool)[0]}
-        if both := [name for name in labels if name in read]:
+        read = {name: read_column(table, name, as_written) for name, as_written in recipe.sources(table)[0]}
+        if both := [name for name in read if name in labels]:
             raise ValueError(f"the column {both[0]!r} cannot be both the target and part of the model")
-        if both := [name for name in self.ignore if name in read]:
+        if both := [name for name in read if name in self.ignore]:
             raise ValueError(
                 f"the column {both[0]!r} is in the formula, so it cannot be ignored or the target"
             )
-        pool.refuse_totals(read.values())
-        if gaps := pool.table.lines[-1] - pool.table.lines[0] + 1 - len(pool):
-            remarks.append(f"Left out {gaps:,} empty lines: rows are numbered without them.")
-        checksums = {name: checksum(values) for name, values in read.items()}
-        return replace(recipe, rows=len(pool), checksums=checksums), remarks
-
-    def change_in(self, pool: Candidates) -> str | None:
-        """Say how a pool differs from the one that was fingerprinted."""
-        if len(pool) != self.rows:
-            return f"it has {len(pool):,} rows, and had {self.rows:,}"
-        if gone := [name for name in self.checksums if pool.table.find(name) is None]:
-            return f"it has no column {listed(gone)}"
-        if edited := self.edited_columns(pool):
-            return f"cells were edited, rounded or sorted in {listed(edited, 4)}"
-        return None
-
-    def edited_columns(self, pool: Candidates) -> list[str]:
-        """Return the fingerprinted columns whose first `rows` cells have changed."""
-        present = [name for name in self.checksums if pool.table.find(name)]
-        asked: dict[str, bool] = {}
-        if self.formula is not None:
-            formula = Formula(self.formula, self.columns, lambda name: pool.table.find(name) or name)
-            asked = dict(formula.sources.values())
-        edited = []
-        for name in present:
-            values = pool.column(name, categories=asked.get(pool.table.require(name), False))
-            if len(values) > self.rows:
-                values = values.iloc[: self.rows]
-                values = values.cat.remove_unused_categories() if values.dtype == "category" else values
-            if not is_unchanged(values, self.checksums[name]) and not pool.was_misread(name):
-                edited.append(name)
-        return edited
+        check_totals(table, read.values())
+        return recipe
 
 
-def _as_list(names: str | Sequence[str] | None) -> list[str]:
-    if not names:
-        return []
-    return [names] if isinstance(names, str) else list(names)
-
-
-def _named_in(formula: str, table: Table) -> set[str]:
-    """Return the columns that a formula's terms name. Two unknown ones stand for its dot."""
-    parsed = Formula(formula, ["\0", "\0\0"], lambda name: table.find(name) or name)
-    return {name for name, _ in parsed.sources.values()}
-
-
-def _is_mostly_blank(pool: Candidates, name: str) -> bool:
-    try:
-        return pool.column(name).isna().mean() > 0.5
-    except ValueError:  # it is refused again if the model reads it
-        return False
+def as_list(names: Names) -> list[str]:
+    """Return the values of an option that may be given several times."""
+    return [name.strip() for name in ([names] if isinstance(names, str) else names)] if names else []
 
 
 def _sides(formula: str, table: Table) -> tuple[str, str | None, str]:
@@ -243,9 +180,8 @@ def _sides(formula: str, table: Table) -> tuple[str, str | None, str]:
     if not right:
         raise ValueError("the formula has no terms")
     scale = None
-    if not table.find(left) and (call := _LEFT_SIDE.fullmatch(left)):
-        left, scale = call["name"].strip(), call["scale"]
-    named = table.find(left.strip("`"))
-    if left and not named and not left.isidentifier() and not re.fullmatch("`[^`]+`", left):
+    if not table.find(left) and (call := re.fullmatch(rf"(?:np\.)?({'|'.join(SCALES)})\s*\((.+)\)", left)):
+        scale, left = call[1], call[2].strip()
+    if left and not table.find(left) and not left.isidentifier() and not re.fullmatch("`[^`]+`", left):
         raise ValueError(f"a formula's left side must be a name, or {', '.join(SCALES)} of one, not {left!r}")
-    return named or left.strip("`"), scale, right
+    return table.spelling(left.strip("`")), scale, right

@@ -17,17 +17,16 @@ NEGLIGIBLE = 0.25  # the rounding errors' spread, over the column's
 
 @dataclass(frozen=True)
 class Relation(Saved):
-    """The column at `place` is `constant` + Σ `weights` × the columns at `others`, within `tolerance`."""
+    """The column at `place` is `constant` + a sum of others, with `weights` by place, within `tolerance`."""
 
     place: int
-    others: list[int]
-    weights: list[float]
+    weights: dict[int, float]
     constant: float
     tolerance: float
 
     def value(self, values: list[Array]) -> Array:
         """Work the column out from the others."""
-        return self.constant + np.dot(self.weights, [values[other] for other in self.others])
+        return self.constant + np.dot(list(self.weights.values()), [values[other] for other in self.weights])
 
     def is_broken(self, values: list[Array]) -> Array:
         """Tell which rows do not obey."""
@@ -112,7 +111,7 @@ def _confirmed(numbers: dict[int, Array], place: int, weights: dict[int, float])
         bounds *= 1.5  # the slope is only an estimate
     if (errors > bounds).any():
         return None
-    return Relation(place, list(weights), list(weights.values()), constant, float(bounds.max()))
+    return Relation(place, weights, constant, float(bounds.max()))
 
 
 def _rounding(values: Array) -> Array:

@@ -1,5 +1,7 @@
-"""What `select_batch` and `fit_plan` return. Both print as the commands' reports."""
+"""What `select_batch` and `fit_plan` return, and how that is told to a person."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,12 +11,17 @@ import pandas as pd
 from activereg.arrays import Array
 from activereg.designs.design import Design
 from activereg.fitting.advice import labels_needed
+from activereg.fitting.error import missed_share
 from activereg.fitting.model import Model
-from activereg.tables import wording
 from activereg.tables.campaign import Campaign
+from activereg.tables.candidates import id_columns
 from activereg.tables.fits import ResponseFit, has_lost_rank
 from activereg.tables.predictions import TableModel
-from activereg.tables.reading import listed
+from activereg.tables.relations import Relation
+from activereg.tables.table import listed
+from activereg.tables.values import read_column
+
+ERRORS = {"squared": "RMSE", "absolute": "mean absolute error", "logistic": "log loss"}
 
 
 @dataclass(repr=False)
@@ -31,14 +38,14 @@ class Batch:
         """What is wrong with the plan as it stands, if anything."""
         if not has_lost_rank(self.design):
             return ""
-        return wording.lost_rank(self.design, "its labels will not determine every coefficient")
+        return _lost_rank(self.design, "its labels will not determine every coefficient")
 
     @property
     def next_step(self) -> str:
         """What the user does now."""
         if "blank" not in self.campaign.states:
             return "Next, run fit."
-        columns = listed([response.column for response in self.campaign.responses])
+        columns = listed(list(self.campaign.responses))
         return f"Next, write a number, yes or no, or failed under {columns} on each blank line, then run fit."
 
     def __repr__(self) -> str:
@@ -47,17 +54,16 @@ class Batch:
         if len(self.new) < self.budget:
             chose += f" (no more are left, of the {self.budget:,} asked for)"
         lines = [
-            *wording.model(campaign, len(self.design)),
-            f"{chose}. The plan has {wording.tally(campaign)}.",
+            *_model(campaign, len(self.design)),
+            f"{chose}. The plan has {_tally(campaign)}.",
         ]
-        labelled = [response for response in campaign.responses if response.is_measured.any()]
-        is_squared = all(response.loss(campaign.recipe.loss) == "squared" for response in labelled)
-        if is_squared and not pool.rank_exceeds(len(self.design)):
+        losses = {response.loss(campaign.plan.recipe.loss) for response in campaign.measured}
+        if losses <= {"squared"} and not pool.rank_exceeds(len(self.design)):
             needs = " / ".join(f"{labels_needed(pool, (1 + over) ** 2 - 1):,}" for over in (0.1, 0.05, 0.02))
             lines.append(
                 f"To come within 10% / 5% / 2% of the best linear fit's RMSE, expect {needs} labels in all."
             )
-        return wording.joined(lines)
+        return _joined(lines)
 
 
 class Fit:
@@ -73,14 +79,13 @@ class Fit:
 
     def __init__(self, campaign: Campaign) -> None:
         path, states = campaign.plan.path, campaign.states
-        if blank := sorted(campaign.rows[states == "blank"].tolist()):
+        if blank := sorted(campaign.plan.rows[states == "blank"].tolist()):
             advice = "Write a label for each, or failed if its run is lost or will not be made"
             raise ValueError(f"{path}: no label yet for rows {listed(blank, 20)}. {advice}")
         if "labelled" not in states:
             raise ValueError(f"{path}: every run failed, so there is nothing to fit. Select more rows")
         self.campaign = campaign
-        measured = [response for response in campaign.responses if response.is_measured.any()]
-        self.responses = {response.name: ResponseFit(campaign, response) for response in measured}
+        self.responses = {response.name: ResponseFit(campaign, response) for response in campaign.measured}
 
     @property
     def model(self) -> Model:
@@ -101,16 +106,16 @@ class Fit:
     def table_model(self) -> TableModel:
         campaign = self.campaign
         used = [column.name for column in campaign.features.columns]
-        ids = campaign.candidates.ids(skip={*used, *campaign.recipe.labels})
+        ids = id_columns(campaign.table, skip={*used, *campaign.plan.recipe.labels})
         return TableModel(campaign.features, [fit.saved for fit in self.responses.values()], ids)
 
     @cached_property
     def table(self) -> pd.DataFrame:
         """What ``--out`` holds: each row's number, ids, `prediction`, `low`, `high` and `linear`."""
-        table = self.table_model.tabulate(self.campaign.candidates, self.campaign.values)
+        table = self.table_model.tabulate(self.campaign.table, self.campaign.values)
         for name, fit in zip(self.table_model.header("unrepresented"), self.responses.values(), strict=True):
-            if len(fit.unrepresented):
-                table[name] = pd.Series("yes", fit.unrepresented, dtype="str")
+            if len(fit.design.unrepresented):
+                table[name] = pd.Series("yes", fit.design.unrepresented, dtype="str")
         return table
 
     @property
@@ -129,30 +134,28 @@ class Fit:
                 effect = "some coefficients are not determined"
                 if blank := self.table[column].isna().sum():
                     effect += f", and {blank:,} rows get no prediction"
-                found.append(subject + wording.lost_rank(fit.design, effect))
-            if len(fit.unrepresented):
-                found.append(
-                    f"{subject}no label speaks for {len(fit.unrepresented):,} rows, marked as unrepresented"
-                )
-        return wording.joined(found)
+                found.append(subject + _lost_rank(fit.design, effect))
+            if count := len(fit.design.unrepresented):
+                found.append(f"{subject}no label speaks for {count:,} rows, marked as unrepresented")
+        return _joined(found)
 
     def report(self, digits: int = 7) -> str:
         """Return the model, its coefficients to at most so many digits, its errors and the advice."""
         campaign = self.campaign
         labelled = int(np.sum(campaign.states == "labelled"))
-        lines = [*wording.model(campaign, labelled), f"Fitted to {wording.tally(campaign)}."]
-        for response in campaign.responses:
+        lines = [*_model(campaign, labelled), f"Fitted to {_tally(campaign)}."]
+        for response in campaign.responses.values():
             if len(campaign.responses) > 1:
                 lines += ["", f"Response {response.name!r}: {response.is_measured.sum():,} labels."]
             if fit := self.responses.get(response.name):
                 lines += [
-                    *wording.labels(fit),
+                    *_labels(fit),
                     "",
-                    *wording.coefficients(fit, digits),
+                    *_coefficients(fit, digits),
                     "",
-                    *wording.errors(fit),
+                    *_errors(fit),
                 ]
-        return wording.joined(lines)
+        return _joined(lines)
 
     __repr__ = report
 
@@ -163,3 +166,211 @@ class Fit:
                 f"there are several responses: take one of {listed(list(self.responses))} from .responses"
             )
         return next(iter(self.responses.values()))
+
+
+def _model(campaign: Campaign, labels: int) -> list[str]:
+    """Say how each column was understood, so that a misreading is seen."""
+    features, pool, recipe = campaign.features, campaign.pool, campaign.plan.recipe
+    lines = [f"Model: {recipe}; {pool.width:,} coefficients, on {pool.size:,} rows."]
+    if numbers := [column.name for column in features.columns if not (column.levels or column.origin)]:
+        lines.append(f"  numbers: {listed(numbers, 40)}")
+    for column, values in zip(features.columns, campaign.values, strict=True):
+        if column.levels:
+            counts = np.bincount(values, minlength=len(column.levels))
+            lone = [column.levels[place] for place in np.flatnonzero(counts == 1)]  # often a slip of the pen
+            note = f" (one row only: {listed(lone, 4)})" if lone else ""
+            lines.append(f"  categories of {column.name!r}: {listed(column.levels, 8)}{note}")
+        elif column.origin:
+            lines.append(f"  dates in {column.name!r}: days from {column.origin.removesuffix(' 00:00:00')}")
+    if blanks := [f"{column.blanks:,} in {column.name!r}" for column in features.columns if column.blanks]:
+        lines.append(f"Blanks are modelled as missing: {', '.join(blanks)}.")
+        lines.append("If one of these columns holds labels, name it with --target.")
+    lines += [_relation(features.related(relation), relation) for relation in features.relations]
+    if pool.rank_exceeds(labels):
+        lines.append(
+            "There are fewer labels than dimensions, so the coefficients are shrunk and not determined."
+        )
+    elif pool.rank < pool.width:
+        lines.append(
+            f"It has rank {pool.rank:,}: some columns follow from others, so coefficients are not unique."
+        )
+    elif features.relations:
+        lines.append(f"So the model has rank {pool.rank:,}.")
+    if recipe.exclude:
+        lines.append(f"Excluded {len(campaign.excluded):,} rows: {listed(recipe.exclude, 6)}.")
+    return lines + list(dict.fromkeys(campaign.table.remarks))
+
+
+def _relation(names: list[str], relation: Relation) -> str:
+    if set(relation.weights.values()) == {-1}:
+        fact = f"{listed(names, 8)} add up to {_figure(relation.constant)}"
+    elif len(relation.weights) == 1:
+        fact = f"{listed(names)} differ only in their units"
+    else:
+        fact = f"{listed(names, 8)} add up, with signs, to {_figure(round(relation.constant, 9))}"
+    return f"But for rounding, {fact}, so {names[-1]!r} follows from the rest."
+
+
+def _tally(campaign: Campaign) -> str:
+    """Count the plan's lines by their state."""
+    states = campaign.states.tolist()
+    parts = [
+        f"{states.count(state):,} {state}" for state in ("labelled", "failed", "blank") if state in states
+    ]
+    return f"{len(states):,} rows: {', '.join(parts)}"
+
+
+def _lost_rank(design: Design, effect: str) -> str:
+    """Warn of a design that does not span its space."""
+    lost = design.space.rank - design.rank
+    return (
+        f"the plan has rank {design.rank} but the model has rank {design.space.rank}, so {effect}. "
+        f"Select {lost} or more rows, repeat a failed run, or take back an --exclude"
+    )
+
+
+def _labels(fit: ResponseFit) -> list[str]:
+    """Say how the labels were understood, if they are not plain amounts."""
+    response, loss = fit.response, fit.model.loss
+    if response.scale:
+        return [
+            f"Coefficients and errors are of {response.scale}({response.name}). Predictions are turned back "
+            "into its own units, where they are medians rather than means."
+        ]
+    if loss == "absolute":
+        return ["The loss is absolute, so predictions are medians."]
+    no, yes = response.words or ("0", "1")
+    if loss == "squared":
+        return [f"The labels {no} and {yes} count as 0 and 1."] if response.words else []
+    ones = int(fit.model.labels.sum())
+    kinds = f"The labels are of two kinds, {yes} and {no}, and {ones:,} of the {len(fit.design):,} are {yes}."
+    if not response.words:
+        kinds += " (If they are amounts, give --loss squared.)"
+    return [
+        kinds,
+        f"So the fit is logistic: predictions are the probability of {yes}, and coefficients are log odds.",
+    ]
+
+
+def _coefficients(fit: ResponseFit, most_digits: int) -> list[str]:
+    """List the coefficients with their intervals, to the digits that those support."""
+    names, (lows, highs) = fit.campaign.features.names, fit.model.coef_interval
+    pool = fit.campaign.pool
+    pad = min(40, max(map(len, names)))
+    lines = [f"  {'':<{pad}}  {'coefficient':>13}   90% interval"]
+    for name, value, low, high in zip(names, fit.model.coef, lows, highs, strict=True):
+        if not (value or low or high) and pool.rank < pool.width:
+            shown, interval = "0", "(follows from others)"
+        elif not np.isfinite(high - low):
+            shown, interval = _figure(value, 3), "(not determined)"
+        else:
+            shown, *ends = _supported([value, low, high], (high - low) / 2, most_digits)
+            interval = " to ".join(ends)
+        lines.append(f"  {name:<{pad}}  {shown:>13}   {interval}")
+    return lines
+
+
+def _supported(numbers: list[float], margin: float, most_digits: int) -> list[str]:
+    """Round numbers to the second digit of their margin."""
+    size = max(map(abs, numbers))
+    if not margin > size * 10.0 ** (1 - most_digits):
+        return [_figure(number, most_digits) for number in numbers]
+    decimals = 1 - math.floor(math.log10(margin))
+    if not -9 < decimals < 9:
+        return [f"{round(number, decimals) + 0:.{most_digits}g}" for number in numbers]
+    return [f"{round(number, decimals) + 0:.{max(decimals, 0)}f}" for number in numbers]
+
+
+def _errors(fit: ResponseFit) -> list[str]:
+    """Give the errors, what they assume, and what more labels would gain."""
+    best, design, name = fit.best, fit.design, ERRORS[fit.best.loss]
+    if np.isnan(best.error):
+        return [f"The {name} over the pool cannot be estimated from so few labels. Run select for more."]
+    first = f"{name[0].upper()}{name[1:]} over the whole pool: {_estimate(best)}"
+    if fit.model is best:
+        lines = [f"{first}."]
+    else:
+        second = f"  and {_estimate(fit.model)} for 'linear', which these coefficients give."
+        lines = [f"{first} for 'prediction',", second]
+    unlabelled = 1 - len(design) / fit.campaign.pool.size
+    if (
+        fit.model is not best and unlabelled < 0.9
+    ):  # it follows the labelled rows more closely than the others
+        error = best.units[0] * np.sqrt(design.error_weights @ best.solutions[0].residuals ** 2)
+        lines.append(
+            f"On a row with no label, as in a new table, expect about {_figure(error)} for 'prediction'."
+        )
+    if not unlabelled:
+        return [*lines, "No row is left to label."]
+    if in_hand := np.count_nonzero(design.status == "in hand"):
+        lines.append(
+            f"This is cross-validated. It takes the {in_hand:,} labels that select did not choose to be "
+            "typical of the rows near them, and not picked for their values."
+        )
+    if lost := len(fit.campaign.plan.batches) - len(design):
+        lines.append(f"It takes the {lost:,} missing labels to be like the others, and not extreme ones.")
+    if len(rows := fit.design.unrepresented):
+        count = f"{len(rows):,} rows ({len(rows) / fit.campaign.pool.size:.0%})"
+        which = f"No label speaks for {count}{_region(fit.campaign, rows)}: rows {listed(rows.tolist(), 5)}."
+        return [*lines, which, "Their error may be of any size, and only labels among them can tell it."]
+    return lines + _advice(fit)
+
+
+def _estimate(model: Model) -> str:
+    low, high = model.error_interval
+    ends = f"{_figure(low)} to {_figure(high)}" if np.isfinite(high) else f"{_figure(low)} or more"
+    return f"{_figure(model.error)} (90% interval {ends})"
+
+
+def _advice(fit: ResponseFit) -> list[str]:
+    linear, count = fit.model, len(fit.design)
+    left = fit.campaign.pool.size - count - len(fit.design.excluded)
+    is_constant = np.ptp(linear.labels) == 0
+    if is_constant or (linear.loss != "logistic" and linear.error <= 1e-10 * np.abs(linear.labels).max()):
+        seen = "All the labels are alike" if is_constant else "The model fits these labels exactly"
+        share = missed_share(round(1 / np.sum(fit.design.error_weights**2)))
+        return [f"{seen}, but so many labels can miss a kind of row that makes up {share:.1%} of the pool."]
+    if not left:
+        return ["No row is left to label."]
+    if np.isnan(linear.error) or fit.campaign.pool.rank_exceeds(count):
+        return ["With so few labels for the model's size, no forecast is made of what more would gain."]
+    steps = sorted({min(left, more) for more in (-(-count // 2), count, 3 * count)})
+    gains = ", ".join(
+        f"{1 - linear.error_after(more) / linear.error:.1%} with {more:,} more" for more in steps
+    )
+    floor = 1 - linear.best_error / linear.error
+    lines = [f"More labels should lower the linear model's error by {gains}, and {floor:.1%} with all."]
+    if fit.best.error < 0.9 * linear.error:
+        lines.append(
+            "That of 'prediction' should fall further, as the flexible fit goes on learning the shape."
+        )
+    return lines
+
+
+def _region(campaign: Campaign, rows: Array) -> str:
+    """Describe some rows by the one column that sets them apart best, if any does."""
+    described = [(0.9, "")]
+    for column in campaign.features.columns:
+        overall = read_column(campaign.table, column.name, column.as_written)
+        among = overall.iloc[rows]
+        if among.isna().all():
+            within, text = overall.isna(), "blank"
+        elif column.levels:
+            within, text = overall.isin(among.unique()), listed(sorted(among.dropna().unique()), 4)
+        else:
+            ends = among.min(), among.max()
+            low, high = (end.date() if column.origin else _figure(end) for end in ends)
+            within, text = overall.between(*ends), f"from {low} to {high}"
+        described.append((within.mean(), f", where {column.name!r} is {text}"))
+    return min(described)[1]
+
+
+def _figure(value: float, digits: int = 4) -> str:
+    return f"{float(f'{value:.{digits}g}'):.10g}"  # 12000, not 1.2e+04
+
+
+def _joined(lines: Iterable[str]) -> str:
+    """Join lines, spelling out any control character that a user's text would send to the terminal."""
+    return "\n".join(
+        "".join(char if char.isprintable() else repr(char)[1:-1] for char in line) for line in lines
+    )

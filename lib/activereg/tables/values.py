@@ -1,7 +1,9 @@
-"""Turn a column of cells into numbers, dates, categories or labels, or say which cell is in the way."""
+"""Turn a column of cells into numbers, dates or categories, or say which cell is in the way."""
 
+import itertools
+import re
+import unicodedata
 from collections import Counter
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,12 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from activereg.arrays import Array
-from activereg.tables.categories import MOST_CATEGORIES, read_categories
-from activereg.tables.dates import DATE, read_dates
-from activereg.tables.decimals import matches, parse_numbers
-from activereg.tables.reading import Doubt, Table, are_blank
+from activereg.tables.decimals import NUMBER, parse_numbers
+from activereg.tables.reading import UNSAVED
+from activereg.tables.table import Doubt, Table, listed, matches
 
-OUTCOMES = [("no", "yes"), ("false", "true"), ("fail", "pass"), ("n", "y")]
+MOST_CATEGORIES = 20_000
+BLANKS = ["", "na", "n/a", "#n/a", "nan", "null"]
+ID = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_])|[a-z](Id|ID)$")
 
 # Numbers as they are displayed: 1,234.5, $12, (7), 15%. They are never taken for categories.
 _DISPLAYED = r"^[-+−(<>$€£¥ ]*[.,]?[0-9０-９][0-9０-９.,．'’ \x{a0}\x{202f}]*([eE][-+]?\d+)?[-)%$€£¥]?$"
@@ -22,25 +25,53 @@ _QUANTITY = r"^[-+−]?[.,]?\d[\d.,]*[ \x{a0}\x{202f}]?(?P<unit>(?:[^\d\s[:punct
 _NO_UNITS = {"th", "a", "b", "c", "e", "f"}  # as in 4th, or a compound 2a
 _OR_CATEGORY = "Mend it, or keep it as a category with C(column) in --formula"
 
+_DAY_AND_MONTH = r"(\d\d?[-/.]\d\d?[-/.]|\d\d?[- ][^-\d ]{3,9}[- ]|[A-Za-z]{3,9} \d\d?, )"
+_DATE = r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|" + _DAY_AND_MONTH + r"\d\d(\d\d)?)([ T]\d|$)"
+_DAYS = ["%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%y %m %d"]
+_DAYS += ["%d %b %Y", "%d %b %y", "%d %B %Y", "%b %d %Y", "%B %d %Y"]
+_TIMES = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
 
-class Labels(NamedTuple):
-    """Labels, NaN where there is none; which runs `failed`; and the `words` for 0 and 1, if there are any."""
 
-    values: Array
-    failed: Array
-    words: tuple[str, str] | None
+def read_column(table: Table, name: str, as_written: bool = False) -> pd.Series:
+    """Return a column as floats, times or categories, according to its kind. A blank is missing.
+
+    Each cell `as_written` is a category, as C() asks. A column is read only when it is asked for, so one
+    that is not used may hold anything.
+    """
+    name = table.require(name)
+    if (name, as_written) not in table.values:
+        values = read_categories(table, name, as_written=True) if as_written else _read_by_kind(table, name)
+        table.values[name, as_written] = values
+    return table.values[name, as_written]
+
+
+def _read_by_kind(table: Table, name: str) -> pd.Series:
+    kind = kind_of(table, name)
+    if kind == "dates":
+        return read_dates(table, name)
+    if kind == "text":
+        return read_categories(table, name)
+    if kind == "quantities":
+        problem = f"is a number with a unit, which belongs in the header. {_OR_CATEGORY}"
+        fault = table.fault(name, int(matches(table.text(name), _QUANTITY).argmax()), problem)
+        if len(table.text(name).unique()) > MOST_CATEGORIES:
+            raise fault
+        raise Doubt(fault, read_categories(table, name))
+    values = read_numbers(table, name)
+    if ID.search(name):  # as site_id: whole numbers that repeat are no amounts
+        filled = values.dropna()
+        if (filled % 1 == 0).all() and filled.nunique() <= len(filled) / 2:
+            return read_categories(table, name)
+    return values
 
 
 def kind_of(table: Table, name: str) -> str:
     """Tell what most of a column's cells are: "dates", "numbers", "quantities" (as 5 mg) or "text"."""
-    cells = table.sample(name)
-    cells = cells.filter(~are_blank(cells))
+    cells = table.samples[name].filter(~are_blank(table.samples[name]))
     distinct = cells.unique()
     if not len(cells) or pc.all(pc.ascii_is_decimal(distinct)).as_py():
         return "numbers"
-    if not matches(distinct, r"[\d０-９]").any():
-        return "text"
-    if mostly(cells, DATE):
+    if mostly(cells, _DATE):
         return "dates"
     if mostly(cells, _DISPLAYED):
         return "numbers"
@@ -50,22 +81,14 @@ def kind_of(table: Table, name: str) -> str:
     return "quantities" if len(distinct) > 2 and 2 * commonest > len(distinct) else "text"
 
 
-def read_column(table: Table, name: str) -> pd.Series:
-    """Return a column as floats, times or categories, according to its kind. A blank is missing."""
-    kind = kind_of(table, name)
-    if kind == "dates":
-        return read_dates(table, name)
-    if kind == "text":
-        return read_categories(table, name)
-    if kind == "quantities":
-        position = int(matches(table.text(name), _QUANTITY).argmax())
-        fault = table.fault(
-            name, position, f"is a number with a unit, which belongs in the header. {_OR_CATEGORY}"
-        )
-        if len(table.text(name).unique()) > MOST_CATEGORIES:
-            raise fault
-        raise Doubt(fault, read_categories(table, name))
-    return read_numbers(table, name)
+def mostly(cells: pa.Array, pattern: str) -> bool:
+    """Tell whether half the cells match, or half the distinct ones."""
+    return any(2 * matches(some, pattern).sum() >= len(some) > 0 for some in (cells, cells.unique()))
+
+
+def are_blank(cells: pa.Array) -> Array:
+    """Tell which cells are empty, or say that a number or a date is missing."""
+    return pc.is_in(pc.utf8_lower(cells), pa.array(BLANKS)).to_numpy(False)
 
 
 def read_numbers(table: Table, name: str) -> pd.Series:
@@ -78,39 +101,94 @@ def read_numbers(table: Table, name: str) -> pd.Series:
     return pd.Series(values, copy=False)
 
 
-def read_labels(table: Table, name: str) -> Labels:
-    """Read a column of numbers, or of two outcomes such as yes and no. The word `failed` marks a lost run."""
-    values = parse_numbers(table, name).copy()
-    cells = np.full(len(table), "", object)
-    others = np.flatnonzero(~np.isfinite(values))
-    text = table.text(name, others)
-    filled = ~are_blank(text)
-    cells[others[filled]] = pc.utf8_lower(text.filter(filled)).to_pylist()
-    failed, written = cells == "failed", set(cells) - {"", "failed"}
+def read_dates(table: Table, name: str) -> pd.Series:
+    """Read ISO dates, or the one order of day, month and year that suits every cell."""
+    cells = table.text(name)
+    codes, written = pd.factorize(pc.if_else(are_blank(cells), None, cells).to_pandas())
+    readings = {"ISO": pd.to_datetime(written, format="ISO8601", errors="coerce", utc=True)}
+    if readings["ISO"].hasnans:
+        spaced = written.str.replace(r"[-/., ]+", " ", regex=True)
+        for day, time in itertools.product(_DAYS, _TIMES):
+            if pd.to_datetime(spaced[:20], format=day + time, errors="coerce").notna().any():
+                readings[day + time] = pd.to_datetime(spaced, format=day + time, errors="coerce", utc=True)
+    form = min(readings, key=lambda form: readings[form].isna().sum())
+    best = readings[form]
+    dates = pd.Series(best.tz_localize(None).take(codes, fill_value=pd.NaT))
 
-    def refusal(word: str, problem: str) -> ValueError:
-        return table.fault(name, int(np.argmax(cells == word)), problem)
+    def refuse(wrong: Array, problem: str) -> None:
+        if wrong.any():
+            position = int(np.argmax(codes == wrong.argmax()))
+            raise Doubt(table.fault(name, position, f"{problem}: write all dates as 2024-01-31"), dates)
 
-    if "passed" in written:
-        raise refusal("passed", "is no outcome, as failed marks a lost run: write outcomes as pass and fail")
-    words = next((pair for pair in OUTCOMES if written & set(pair)), None)
-    if words and np.isfinite(values).any():
-        word = min(written & set(words))
-        raise refusal(word, "is an outcome, but other labels are numbers. For a lost run write failed")
-    if strays := written - set(words or ()):
-        expected = f"{words[1]}, {words[0]}" if words else "a plain number, an outcome such as yes or no,"
-        raise refusal(min(strays), f"is neither {expected} nor the word failed")
-    if written == {"pass"} and failed.any():
-        raise refusal(
-            "failed",
-            "marks a lost run, but beside pass and no fail it could be the outcome. "
-            "For the outcome write fail; if the run was lost, write the outcomes as yes and no",
-        )
-    for label, word in enumerate(words or ()):
-        values[cells == word] = label
-    return Labels(values, failed, words)
+    refuse(best.isna(), "is not a date like the others")
+    for rival, other in readings.items():
+        if other.hasnans:
+            continue
+        if not rival.startswith("%y"):
+            refuse(other != best, "could be day or month first")
+        # 31/01/24 is read day first, unless year first brings the dates closer together.
+        elif "-" in written[0] or other.max() - other.min() <= best.max() - best.min():
+            refuse(other != best, "could be day or year first")
+    if "%y" in form:  # Python reads 68 as 2068 and 69 as 1969
+        refuse(best.year >= 2040, "could be in either century")
+    return dates
 
 
-def mostly(cells: pa.Array, pattern: str) -> bool:
-    """Tell whether half the cells match, or half the distinct ones."""
-    return any(2 * matches(some, pattern).sum() >= len(some) > 0 for some in (cells, cells.unique()))
+def read_categories(table: Table, name: str, as_written: bool = False) -> pd.Series:
+    """Return a column as sorted categories, each in the commonest spelling of those of one `meaning`."""
+    encoded = table.text(name).dictionary_encode()
+    if len(encoded.dictionary) > MOST_CATEGORIES:  # before the slow part; a model takes fewer still
+        count = f"{len(encoded.dictionary):,} categories of {name!r}"
+        raise ValueError(f"the {count} are too many for a model. Leave the column out with --ignore")
+    spellings, codes = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+    if UNSAVED in spellings:
+        position = int(np.argmax(codes == spellings.index(UNSAVED)))
+        raise table.fault(name, position, "is no value: open the workbook in a spreadsheet and save it")
+
+    commonest: dict[tuple, str] = {}
+    category = {"": ""}
+    for code in np.argsort(-np.bincount(codes), kind="stable"):
+        if spelling := spellings[code]:
+            category[spelling] = commonest.setdefault(meaning(spelling, as_written), spelling)
+    names = sorted(commonest.values(), key=lambda spelling: (level(spelling), spelling))
+
+    if merged := [f"{one!r} as {other!r}" for one, other in category.items() if one != other]:
+        more = f", and {len(merged) - 6:,} more" if merged[6:] else ""
+        table.remarks.append(f"In {name!r}, read {', '.join(merged[:6])}{more}.")
+    counts = Counter(map(level, names))
+    if not as_written and (apart := [one for one in names if counts[level(one)] > 1]):
+        table.remarks.append(f"In {name!r}, letter case tells categories apart: {listed(apart, 6)}.")
+    places = pd.Index(names).get_indexer([category[spelling] for spelling in spellings])
+    return pd.Series(pd.Categorical.from_codes(places[codes], names))
+
+
+def meaning(spelling: str, as_written: bool = False) -> tuple[str, ...]:
+    """Return what the spellings of one category share. Letter case counts, except in plain words as Iron.
+
+    Of spellings that are taken `as_written`, only those of one number agree, as 1 and 1.0 do.
+    """
+    if re.match(NUMBER, spelling):
+        return (level(spelling),)
+    if as_written:
+        return "", unicodedata.normalize("NFC", spelling)
+    words = re.findall(r"\w+", unicodedata.normalize("NFKC", spelling))
+    return level(spelling), *(word for word in words if not _is_plain_word(word))
+
+
+def _is_plain_word(word: str) -> bool:
+    """Tell a word from a symbol or a code, such as CO, mPa, BBB, aabb or c1ccccc1."""
+    letters = word.lower()
+    if not word.isalpha() or word not in (letters, word.upper(), word.capitalize()):
+        return False
+    if len(word) <= 2:
+        return letters in ("no", "on", "ok", "of", "to")
+    has_vowel = not word.isascii() or re.search("[aeiouy]", letters)
+    return bool(has_vowel) and not re.fullmatch(r"(?:(.)\1++)+", letters)
+
+
+def level(spelling: str) -> str:
+    """Return a spelling without letter case, spacing, a full stop or a number's format. Checksums use it."""
+    key = " ".join(unicodedata.normalize("NFKC", spelling).casefold().replace("\0", "").split())
+    if (whole := key.removesuffix(".0").removesuffix(",0")).isdecimal():
+        return whole.zfill(20)  # so that 9 comes before 10
+    return key.replace(",", ".").rstrip(".")
