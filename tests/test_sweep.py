@@ -19,7 +19,7 @@ from tiny_notebooks import wait_until, write_notebook
 from activereg import resources
 from activereg.cli import main
 from activereg.runner import cluster
-from activereg.runner.parameters import Job
+from activereg.runner.notebook import Job
 from activereg.runner.snapshot import Snapshot
 
 # Each run leaves a mark, waits while a file tells it to, and fails on seed 13.

@@ -53,7 +53,9 @@ def refresh(names: Sequence[str]) -> int:
         files[source.path], paper[source.name] = text.encode(), run
     page = resources.ROOT / "docs" / "index.md"
     files[page] = with_claims(page.read_text(encoding="utf-8"), list(paper.values())).encode()
-    write_together(files)
+    write_together(
+        {path: new for path, new in files.items() if not path.exists() or path.read_bytes() != new}
+    )
 
     shown = {figure["name"] for notebook in paper.values() for figure in notebook.figures}
     for file in figures.iterdir():

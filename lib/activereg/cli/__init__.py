@@ -40,8 +40,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (ValueError, OSError) as error:
         print("activereg:", _plainly(error), file=sys.stderr)
         return 2
-    except KeyboardInterrupt:
-        print("activereg: interrupted", file=sys.stderr)
+    except KeyboardInterrupt as interrupt:
+        print(*getattr(interrupt, "__notes__", []), "activereg: interrupted", sep="\n", file=sys.stderr)
         return 130
     return status or 0
 

@@ -5,13 +5,15 @@ import shutil
 import sys
 import tempfile
 import textwrap
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from activereg.runner import parameters, results
-from activereg.runner.notebook import RELATIONS, Run, find
+from activereg.runner.notebook import RELATIONS, find
 
 DEFAULT_OUT = Path("activereg-run")
 VERDICTS = ("holds", "fails", "inconclusive")
@@ -62,7 +64,12 @@ def _run(arguments: argparse.Namespace) -> int:
     notebooks = find(arguments.names)
     jobs, workers = parameters.jobs(notebooks, arguments.parameter), _workers(arguments)
     results.prepare_folder(arguments.out, notebooks)
-    runs = _execute(jobs, workers)
+    from activereg.runner.kernels import on_cores
+
+    longest_first = {job.notebook.name: job for job in reversed(jobs)}  # as the paper's chapters go
+    with _progress(sum(len(job.notebook.code) + bool(job.parameters) for job in jobs), "cell") as bar:
+        ended = dict(on_cores(workers, longest_first, on_cell=bar.update))
+    runs = [ended[notebook.name] for notebook in notebooks]
     results.write_folder(runs, arguments.out)
 
     rows = [["notebook", "claim", "predicted", "measured", "verdict"]]
@@ -70,60 +77,58 @@ def _run(arguments: argparse.Namespace) -> int:
     for claim in claims:
         predicted = f"{RELATIONS[claim['relation']]} {claim['predicted']}"
         rows.append([claim["notebook"], claim["id"], predicted, str(claim["measured"]), claim["verdict"]])
-    failures = _print_verdicts(rows, claims)
+    verdicts = _print_verdicts(rows, claims)
     print(f"The notebooks, figures and claims.json are in {arguments.out}.", flush=True)
-    _print_errors(runs)
-    return int(failures > 0 or any(run.error for run in runs))
-
-
-def _execute(jobs: Sequence[parameters.Job], workers: int) -> list[Run]:
-    from activereg.runner.kernels import Kernels
-
-    cells = sum(len(job.notebook.code) + bool(job.parameters) for job in jobs)
-    futures = []
-    try:
-        with _progress(cells, "cell") as bar, Kernels(workers, bar.update) as kernels:
-            # The later chapters take longest, so they start first.
-            futures = [kernels.submit(kernels.execute, job) for job in reversed(jobs)]
-            return [future.result() for future in reversed(futures)]
-    except KeyboardInterrupt:
-        _print_errors([future.result() for future in futures if not future.cancelled()])
-        raise
+    errors = [f"{run.notebook.name} {run.error}\n" for run in runs if run.error]
+    sys.stderr.writelines(errors)
+    return 1 if verdicts["fails"] or errors else 0
 
 
 def _sweep(arguments: argparse.Namespace) -> int:
-    from activereg.runner.cluster import on_cluster
     from activereg.runner.snapshot import Snapshot
-    from activereg.runner.summary import by_claim, write_summary
-    from activereg.runner.sweep import Sweep, on_cores
+    from activereg.runner.summary import write_summary
+    from activereg.runner.sweep import Sweep
 
     notebooks = find(arguments.names)
-    jobs, count = parameters.jobs(notebooks, arguments.parameter, grid=True), _workers(arguments)
+    jobs, workers = parameters.jobs(notebooks, arguments.parameter, grid=True), _workers(arguments)
     if arguments.scheduler and arguments.workers:
         raise ValueError("--workers counts local runs; a cluster runs one on each of its threads")
     results.prepare_folder(arguments.out, notebooks)
     with tempfile.TemporaryDirectory(prefix="activereg-") as scratch:
         sweep = Sweep(jobs, arguments.out, Snapshot(Path(scratch)))
-        reused = len(jobs) - len(sweep.pending)
-        with _progress(len(jobs), "run", reused) as bar:
-            report = partial(bar.write, file=sys.stderr)
-            workers = partial(on_cluster, arguments.scheduler, report) if arguments.scheduler else None
-            for job, error in sweep.run(workers or partial(on_cores, count)):
-                if error:
-                    report(f"{job} {error}")
-                bar.update()
-    outcomes = sweep.outcomes()
-    write_summary(outcomes, sweep.out)
+        if sweep.pending:
+            _run_pending(sweep, Path(scratch), workers, arguments.scheduler)
+    records = list(sweep.records())
+    write_summary(records, sweep.out)
 
-    rows = [["notebook", "claim", *VERDICTS]]
-    for names, points in by_claim(outcomes).items():
-        verdicts = [point.claim["verdict"] for point in points]
-        rows.append([*names, *(str(verdicts.count(verdict)) for verdict in VERDICTS)])
-    failures = _print_verdicts(rows, [claim for outcome in outcomes for claim in outcome.claims])
-    unfinished = sum(bool(outcome.error) for outcome in outcomes)
-    print(f"{len(outcomes)} runs, of which {reused} were reused and {unfinished} did not finish.")
+    counts: defaultdict[tuple[str, str], Counter] = defaultdict(Counter)
+    for record in records:
+        if "id" in record:
+            counts[record["notebook"], record["id"]][record["verdict"]] += 1
+    rows = [[*names, *(str(count[verdict]) for verdict in VERDICTS)] for names, count in counts.items()]
+    verdicts = _print_verdicts([["notebook", "claim", *VERDICTS], *rows], records)
+    reused = len(sweep.jobs) - len(sweep.pending)
+    print(f"{len(sweep.jobs)} runs, of which {reused} were reused and {verdicts['error']} did not finish.")
     print(f"The table claims.csv, the figure summary.png and the runs are in {sweep.out}.")
-    return int(failures + unfinished > 0)
+    return 1 if verdicts["fails"] or verdicts["error"] else 0
+
+
+def _run_pending(sweep: Any, snapshot: Path, workers: int, scheduler: str | None) -> None:
+    from activereg.runner.cluster import on_cluster
+    from activereg.runner.kernels import on_cores
+
+    with _progress(len(sweep.pending), "run") as bar:
+        report = partial(bar.write, file=sys.stderr)
+        if scheduler:
+            ending = on_cluster(scheduler, sweep.pending, snapshot, report)
+        else:
+            ending = on_cores(workers, sweep.pending, snapshot)
+        with closing(ending):
+            for key, run in ending:
+                sweep.keep(key, run)
+                if run.error:
+                    report(f"{sweep.jobs[key]} {run.error}")
+                bar.update()
 
 
 def _workers(arguments: argparse.Namespace) -> int:
@@ -134,32 +139,25 @@ def _workers(arguments: argparse.Namespace) -> int:
     return arguments.workers or cpu_count()
 
 
-def _progress(total: int, unit: str, initial: int = 0) -> Any:
+def _progress(total: int, unit: str) -> Any:
     from tqdm import tqdm
 
-    return tqdm(total=total, initial=initial, unit=unit, mininterval=0.1 if sys.stderr.isatty() else 10)
+    return tqdm(total=total, unit=unit, mininterval=0.1 if sys.stderr.isatty() else 10)
 
 
-def _print_errors(runs: Sequence[Run]) -> None:
-    for run in runs:
-        if run.error:
-            print(run.notebook.name, run.error, file=sys.stderr)
-
-
-def _print_verdicts(rows: Sequence[Sequence[str]], claims: Sequence[dict[str, Any]]) -> int:
-    """Print a table and the count of each verdict, and return how many claims fail."""
+def _print_verdicts(rows: Sequence[Sequence[str]], records: Sequence[dict[str, Any]]) -> Counter:
+    """Print a table and the count of each verdict, and return those counts."""
     _print_table(rows)
-    held, failed, open_ = (sum(claim["verdict"] == verdict for claim in claims) for verdict in VERDICTS)
-    print(f"\n{held} hold, {failed} fail, {open_} inconclusive.")
-    return failed
+    counts = Counter(record["verdict"] for record in records)
+    print(f"\n{counts['holds']} hold, {counts['fails']} fail, {counts['inconclusive']} inconclusive.")
+    return counts
 
 
 def _print_table(rows: Sequence[Sequence[str]], indent: int = 0) -> None:
     """Print aligned columns, of which the last is wrapped to the terminal."""
     widths = [min(max(map(len, column)), 40) for column in zip(*rows, strict=True)]
     for *cells, last in rows:
-        start = " " * indent + "".join(
-            f"{cell:{width}}  " for cell, width in zip(cells, widths, strict=False)
-        )
+        padded = [f"{cell:{width}}  " for cell, width in zip(cells, widths, strict=False)]
+        start = " " * indent + "".join(padded)
         lines = textwrap.wrap(last, max(shutil.get_terminal_size((120, 0)).columns - len(start), 40))
         print((start + f"\n{' ' * len(start)}".join(lines)).rstrip())

@@ -13,9 +13,7 @@ from concurrent.futures import FIRST_COMPLETED, wait
 from pathlib import Path
 from typing import Any
 
-from activereg.runner.notebook import Run
-from activereg.runner.parameters import Job
-from activereg.runner.snapshot import Snapshot
+from activereg.runner.notebook import Job, Run
 
 MOST_BYTES = 2**30
 PATIENCE = 60  # seconds to wait for a cluster that has no workers
@@ -24,15 +22,15 @@ _PROGRAM = """
 import pathlib, pickle, sys
 folder = pathlib.Path(sys.argv[1])
 sys.path.insert(0, str(folder / "library"))
-from activereg.runner.kernels import Kernels
+from activereg.runner.kernels import Kernel
 
-run = Kernels(1).execute(pickle.load(sys.stdin.buffer), folder / "inputs", folder / "library")
+run = Kernel(pickle.load(sys.stdin.buffer), folder).run()
 (folder / "result").write_bytes(pickle.dumps(run))
 """
 
 
 def on_cluster(
-    address: str, report: Callable[[str], object], jobs: dict[str, Job], snapshot: Snapshot
+    address: str, jobs: dict[str, Job], snapshot: Path, report: Callable[[str], object]
 ) -> Generator[tuple[str, Run], None, None]:
     """Run the jobs through the scheduler at `address`, which gives a lost worker's jobs to the others."""
 
@@ -47,15 +45,14 @@ def on_cluster(
                 raise RuntimeError(f"the run ended with status {process.returncode}. {last_line}")
             return Path(folder, "result").read_bytes()
 
-    archive = _archive(snapshot.folder)
+    archive = _archive(snapshot)
     with _connect(address) as client:
         # A task, unlike scattered data, is made again if the worker that holds it is lost.
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
+        with warnings.catch_warnings(action="ignore"):  # of a large graph
             shared = client.submit(bytes, archive)
         executor = client.get_executor(pure=False)
         keys = {executor.submit(execute, shared, pickle.dumps(job)): key for key, job in jobs.items()}
-        for _ in _while_there_is_hope(client, report):
+        for _ in _while_alive(client, report):
             for future in wait(keys, timeout=1, return_when=FIRST_COMPLETED).done:
                 key = keys.pop(future)
                 try:
@@ -81,7 +78,7 @@ def _connect(address: str) -> Any:
         ) from error
 
 
-def _while_there_is_hope(client: Any, report: Callable[[str], object]) -> Iterator[None]:
+def _while_alive(client: Any, report: Callable[[str], object]) -> Iterator[None]:
     """Yield as long as the scheduler answers and has lately had a worker, and report those that it loses."""
     known, last_seen = set(client.nthreads()), time.monotonic()
     if not known:
@@ -95,7 +92,8 @@ def _while_there_is_hope(client: Any, report: Callable[[str], object]) -> Iterat
             return
         for address in sorted(known - workers):
             report(f"Lost the worker {address}; its runs go to the others.")
-        if known := workers:
+        known = workers
+        if workers:
             last_seen = time.monotonic()
     report(f"The cluster has had no workers for {PATIENCE} s.")
 

@@ -85,6 +85,16 @@ class Notebook:
         return [record[kind] for record in recorded if kind in record]
 
 
+class Job(NamedTuple):
+    """A notebook, and the parameters that replace its defaults in one run."""
+
+    notebook: Notebook
+    parameters: dict[str, Any]
+
+    def __str__(self) -> str:
+        return " ".join([self.notebook.name, *(f"{key}={value}" for key, value in self.parameters.items())])
+
+
 class Run(NamedTuple):
     """An executed notebook, its figures by file name, and why it stopped early if it did."""
 

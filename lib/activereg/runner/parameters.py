@@ -9,23 +9,15 @@ import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
-from activereg.runner.notebook import Notebook, unknown
+from activereg.runner.notebook import Job, Notebook, unknown
 
 MOST_RUNS = 100_000
 _LEAST = {"seed": 0, "trials": 1}
 _KINDS = {bool: "true or false", int: "a whole number", float: "a finite number"}
-
-
-class Job(NamedTuple):
-    """A notebook, and the parameters that replace its defaults in one run."""
-
-    notebook: Notebook
-    parameters: dict[str, Any]
-
-    def __str__(self) -> str:
-        return " ".join([self.notebook.name, *(f"{key}={value}" for key, value in self.parameters.items())])
+_DEPTHS = {"[": 1, "(": 1, "{": 1, "]": -1, ")": -1, "}": -1}
+_QUOTED = r"""(?<!\w)"[^"]*"|(?<!\w)'[^']*'"""
 
 
 def jobs(notebooks: Sequence[Notebook], settings: Sequence[str], *, grid: bool = False) -> list[Job]:
@@ -39,8 +31,8 @@ def jobs(notebooks: Sequence[Notebook], settings: Sequence[str], *, grid: bool =
         axes = {}
         for key, text in texts.items():
             if key in notebook.parameters:
-                like = notebook.parameters[key].default
-                axes[key] = _axis(key, text, like) if grid else [_value(key, text, like)]
+                default = notebook.parameters[key].default
+                axes[key] = _axis(key, text, default) if grid else [_value(key, text, default)]
         _check_size(len(found) + math.prod(map(len, axes.values())))
         points = itertools.product(*axes.values())
         found += [Job(notebook, dict(zip(axes, point, strict=True))) for point in points]
@@ -63,30 +55,32 @@ def _texts(notebooks: Sequence[Notebook], settings: Sequence[str]) -> dict[str, 
     return texts
 
 
-def _value(key: str, text: str, like: Any) -> Any:
-    """Read `text` as a value of the same type as `like`. Text is taken as it stands."""
-    if isinstance(like, list | tuple):
-        inner = text.strip()
-        inner = inner[1:-1] if inner[:1] + inner[-1:] in ("[]", "()") else inner
-        example = next((entry for entry in like if isinstance(entry, float)), like[0] if like else None)
-        if like and not _split(inner):
-            raise ValueError(f"parameter {key} needs at least one entry, as in {key}={like}")
-        return [_value(key, item, example) for item in _split(inner)]
-    if isinstance(like, str):
+def _value(key: str, text: str, default: Any) -> Any:
+    """Read `text` as a value of the default's type. Text is taken as it stands."""
+    if isinstance(default, str):
         return text
-    if type(like) not in _KINDS:
-        value = _literal(text)
-        if like is not None and type(value) is not type(like):
-            raise ValueError(
-                f"parameter {key} takes a Python {type(like).__name__}, such as {like}, not {text!r}"
-            )
-        return value
-    value = _scalar(text.strip(), type(like))
-    if value is None:
-        raise ValueError(f"parameter {key} takes {_KINDS[type(like)]}, such as {like}, not {text!r}")
-    if value < _LEAST.get(key, -math.inf):
+    if isinstance(default, list | tuple):
+        return _list(key, text.strip(), default)
+    kind, value = type(default), _literal(text)
+    if kind is bool:
+        value = {"true": True, "false": False}.get(text.strip().lower())
+    elif kind in (int, float):
+        value = _number(text, kind)
+    if default is not None and type(value) is not kind:
+        wanted = _KINDS.get(kind, f"a Python {kind.__name__}")
+        raise ValueError(f"parameter {key} takes {wanted}, such as {default}, not {text!r}")
+    if key in _LEAST and kind in (int, float) and value < _LEAST[key]:
         raise ValueError(f"parameter {key} must be at least {_LEAST[key]}, not {value}")
     return value
+
+
+def _list(key: str, text: str, default: Sequence[Any]) -> list[Any]:
+    items = _split(text[1:-1] if text[:1] + text[-1:] in ("[]", "()") else text)
+    if default and not items:
+        raise ValueError(f"parameter {key} needs at least one entry, as in {key}={default}")
+    floats = [entry for entry in default if isinstance(entry, float)]
+    example = next(iter(floats or default), None)
+    return [_value(key, item, example) for item in items]
 
 
 def _literal(text: str) -> Any:
@@ -96,11 +90,9 @@ def _literal(text: str) -> Any:
     return text
 
 
-def _scalar(text: str, kind: type) -> float | None:
-    if kind is bool:
-        return {"true": True, "false": False}.get(text.lower())
+def _number(text: str, kind: type) -> float | None:
     with suppress(ValueError):
-        if kind is int and text.isdecimal():
+        if kind is int and text.strip().isdecimal():
             return int(text)  # exact, however long a seed is
         number = float(text)
         if math.isfinite(number) and kind(number) == number:
@@ -108,34 +100,34 @@ def _scalar(text: str, kind: type) -> float | None:
     return None
 
 
-def _axis(key: str, text: str, like: Any) -> list[Any]:
+def _axis(key: str, text: str, default: Any) -> list[Any]:
     """Read one axis of a grid, without its repeats."""
     values: list[Any] = []
     for item in _split(text) or [""]:
-        if isinstance(like, list) and not item.startswith(("[", "(")):
-            raise ValueError(f"parameter {key} is a list: put each list in brackets, as in {key}={like}")
-        if type(like) in (int, float, type(None)) and (ends := re.fullmatch(r"(-?\d+)\.\.(-?\d+)", item)):
+        if isinstance(default, list) and not item.startswith(("[", "(")):
+            raise ValueError(f"parameter {key} is a list: put each list in brackets, as in {key}={default}")
+        if type(default) in (int, float, type(None)) and (ends := re.fullmatch(r"(-?\d+)\.\.(-?\d+)", item)):
             first, last = map(int, ends.groups())
             if last < first:
                 raise ValueError(f"parameter {key}: the range {item} is empty")
             _check_size(last - first + 1)
-            values += [_value(key, str(number), like) for number in range(first, last + 1)]
+            values += [_value(key, str(number), default) for number in range(first, last + 1)]
         else:
-            values.append(_value(key, item, like))
+            values.append(_value(key, item, default))
     return list({repr(value): value for value in values}.values())
 
 
 def _split(text: str) -> list[str]:
     """Split at the commas outside brackets and quotes, and take the quotes off each quoted item."""
     items, depth = [""], 0
-    for token in re.findall(r"""(?<!\w)"[^"]*"|(?<!\w)'[^']*'|.""", text, re.DOTALL):
-        depth += (token in ("[", "(", "{")) - (token in ("]", ")", "}"))
+    for token in re.findall(f"{_QUOTED}|.", text, re.DOTALL):
+        depth += _DEPTHS.get(token, 0)
         if token == "," and depth == 0:
             items.append("")
         else:
             items[-1] += token
     stripped = filter(None, map(str.strip, items))
-    return [item[1:-1] if re.fullmatch(r""""[^"]*"|'[^']*'""", item) else item for item in stripped]
+    return [item[1:-1] if re.fullmatch(_QUOTED, item) else item for item in stripped]
 
 
 def _check_size(runs: int) -> None:

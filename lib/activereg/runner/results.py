@@ -47,8 +47,7 @@ def write_together(files: dict[Path, bytes]) -> None:
     """Write every file aside before any is replaced, so that a full disk or a kill changes none."""
     with ExitStack() as drafts:
         for path, content in files.items():
-            if not path.is_file() or path.read_bytes() != content:
-                drafts.enter_context(replacing(path)).write_bytes(content)
+            drafts.enter_context(replacing(path)).write_bytes(content)
 
 
 def _figure_names(notebooks: Iterable[Notebook]) -> set[str]:

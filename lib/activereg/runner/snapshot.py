@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from activereg import resources
-from activereg.runner.parameters import Job
+from activereg.runner.notebook import Job
 
 _NUMERICS = ("numpy", "scipy", "pandas", "scikit-learn")
 
@@ -17,12 +17,12 @@ _NUMERICS = ("numpy", "scipy", "pandas", "scikit-learn")
 class Snapshot:
     """A folder with copies of the library, its tables, and the files that parameters name.
 
-    Kernels import from `library` and work in `inputs`, so an edit during a sweep cannot reach them.
+    Kernels import from ``library`` and work in ``inputs``, so an edit during a sweep cannot reach them.
     """
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self.library, self.inputs = folder, folder / "library", folder / "inputs"
-        package = self.library / "activereg"  # laid out as in a wheel
+        self.folder, self.inputs = folder, folder / "inputs"
+        package = folder / "library" / "activereg"  # laid out as in a wheel
         skipped = shutil.ignore_patterns(".*", "__pycache__", "*.ipynb")
         shutil.copytree(Path(resources.__file__).parent, package, ignore=skipped)
         shutil.copytree(resources.DATA, package / "data", ignore=skipped, dirs_exist_ok=True)

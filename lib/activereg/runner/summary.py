@@ -1,28 +1,26 @@
-"""Gather a sweep's runs into one tidy table and one figure."""
+"""Gather a sweep's records into one tidy table and one figure."""
 
 import csv
 import io
 import math
 import textwrap
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from activereg.files import defused
-from activereg.runner.notebook import RELATIONS
 from activereg.runner.results import write_together
-from activereg.runner.sweep import Outcome
+from activereg.runner.sweep import NUMBERS
 from activereg.studies.style import THEORY, use_style
 
-_NUMBERS = ["predicted", "measured", "low", "high"]
-_COLUMNS = ["id", "statement", "control", "relation", *_NUMBERS, "verdict", "error", "run"]
+COLUMNS = ["id", "statement", "control", "relation", *NUMBERS, "verdict", "error", "run"]
 _VERDICTS: dict[str, dict[str, Any]] = {
     "holds": {"color": "#332288", "marker": "o"},
     "inconclusive": {"color": "#999933", "marker": "s"},
@@ -31,96 +29,67 @@ _VERDICTS: dict[str, dict[str, Any]] = {
 _ACROSS, _MOST_TICKS = 4, 6
 
 
-class Point(NamedTuple):
-    """One claim's record in one run, and that run's parameters."""
-
-    parameters: dict[str, Any]
-    claim: dict[str, Any]
-
-
-def by_claim(outcomes: Sequence[Outcome]) -> dict[tuple[str, str], list[Point]]:
-    """Group the records by notebook and claim."""
-    groups = defaultdict(list)
-    for outcome in outcomes:
-        for claim in outcome.claims:
-            groups[claim["notebook"], claim["id"]].append(Point(outcome.job.parameters, _flat(claim)))
-    return groups
-
-
-def write_summary(outcomes: Sequence[Outcome], out: Path) -> None:
+def write_summary(records: Sequence[dict[str, Any]], out: Path) -> None:
     """Write ``claims.csv`` and ``summary.png``."""
-    png = io.BytesIO()
+    png, table = io.BytesIO(), pd.DataFrame(records, columns=["notebook", "parameters", *COLUMNS])
     with rc_context():
         use_style()
-        _figure(by_claim(outcomes)).savefig(png, format="png", dpi=110, metadata={"Software": None})
-    write_together({out / "claims.csv": _table(outcomes), out / "summary.png": png.getvalue()})
+        _figure(table.groupby(["notebook", "id"], sort=False)).savefig(
+            png, dpi=110, metadata={"Software": None}
+        )
+    write_together({out / "claims.csv": _csv(records), out / "summary.png": png.getvalue()})
 
 
-def _table(outcomes: Sequence[Outcome]) -> bytes:
-    """Return a line for each claim of each run, and one for each run that stopped early."""
-    keys = list(dict.fromkeys(key for outcome in outcomes for key in outcome.job.parameters))
-    names = [f"parameter_{key}" if key in ("notebook", *_COLUMNS) else key for key in keys]
-    lines: list[list[Any]] = [["notebook", *names, *_COLUMNS]]
-    for job, folder, claims, error in outcomes:
-        start = [job.notebook.name, *(job.parameters.get(key, "") for key in keys)]
-        for record in [{"verdict": "error", "error": error}] if error else map(_flat, claims):
-            lines.append([*start, *((record | {"run": folder}).get(column, "") for column in _COLUMNS)])
+def _csv(records: Sequence[dict[str, Any]]) -> bytes:
+    keys = dict.fromkeys(key for record in records for key in record["parameters"])
+    names = [f"parameter_{key}" if key in ("notebook", *COLUMNS) else key for key in keys]
     text = io.StringIO()
-    cells = (
-        [cell if isinstance(cell, int | float) else defused(str(cell)) for cell in line] for line in lines
-    )
-    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").writerows(cells)
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    writer.writerow(["notebook", *names, *COLUMNS])
+    for record in records:
+        parameters = [record["parameters"].get(key, "") for key in keys]
+        cells = [record["notebook"], *parameters, *(record.get(column, "") for column in COLUMNS)]
+        writer.writerow(cell if isinstance(cell, int | float) else defused(str(cell)) for cell in cells)
     return text.getvalue().encode()
 
 
-def _flat(claim: dict[str, Any]) -> dict[str, Any]:
-    numbers = [claim["predicted"], claim["measured"], *claim["interval"]]
-    named = dict(zip(_NUMBERS, map(float, numbers), strict=True))  # JSON has "inf" as text
-    return claim | named | {"relation": RELATIONS[claim["relation"]]}
-
-
-def _figure(groups: dict[tuple[str, str], list[Point]]) -> Figure:
+def _figure(by_claim: Any) -> Figure:
     """Draw a panel for each claim. The margins are fixed, since fitting a hundred panels is slow."""
-    across = min(max(len(groups), 2), _ACROSS)
-    down = math.ceil(len(groups) / across) or 1
+    across = min(max(by_claim.ngroups, 2), _ACROSS)
+    down = math.ceil(by_claim.ngroups / across) or 1
     width, height = 3.3 * across, 2.3 * down + 0.5
     figure = Figure(figsize=(width, height))
     figure.set_layout_engine("none")
     margins = {"left": 0.9 / width, "right": 1 - 0.2 / width, "bottom": 0.7 / height, "top": 1 - 0.9 / height}
     grid = figure.add_gridspec(down, across, wspace=0.4, hspace=0.95, **margins)
-    for place, ((notebook, id), points) in enumerate(groups.items()):
+    for place, ((notebook, id), runs) in enumerate(by_claim):
         ax = figure.add_subplot(grid[place])
-        _panel(ax, points)
-        held = Counter(point.claim["verdict"] for point in points)["holds"]
-        relation = points[0].claim["relation"]
-        ax.set_title(f"{notebook}: {held} of {len(points)} hold\n{id} ({relation})", size=8, parse_math=False)
+        _panel(ax, runs)
+        held, relation = sum(runs.verdict == "holds"), runs.relation.iloc[0]
+        ax.set_title(f"{notebook}: {held} of {len(runs)} hold\n{id} ({relation})", size=8, parse_math=False)
     legend = [Line2D([], [], linestyle="", label=verdict, **style) for verdict, style in _VERDICTS.items()]
     legend.append(Line2D([], [], label="predicted", **THEORY))
     figure.legend(handles=legend, loc="upper center", ncols=4)
     return figure
 
 
-def _panel(ax: Axes, points: Sequence[Point]) -> None:
+def _panel(ax: Axes, runs: pd.DataFrame) -> None:
     """Draw measurements with their intervals: a group for each setting, with its seeds side by side."""
-    first = points[0].parameters
-    varied = [key for key in first if any(point.parameters[key] != first[key] for point in points)]
+    first = runs.parameters.iloc[0]
+    varied = [key for key in first if any(values[key] != first[key] for values in runs.parameters)]
     shown = [key for key in varied if key != "seed"] or varied
-    settings = defaultdict(list)
-    for point in points:
-        settings[", ".join(str(point.parameters[key]) for key in shown)].append(point.claim)
-    claims = [claim for group in settings.values() for claim in group]
-    spreads = [np.linspace(-0.4, 0.4, len(group) + 2)[1:-1] for group in settings.values()]
-    x = np.concatenate([place + spread for place, spread in enumerate(spreads)])
-    predicted, measured, low, high = (np.array([claim[name] for claim in claims]) for name in _NUMBERS)
+    labels = runs.parameters.map(lambda values: ", ".join(str(values[key]) for key in shown))
+    settings = runs.groupby(labels, sort=False)
+    offsets = (settings.cumcount() + 1) / (settings.transform("size") + 1) - 0.5
+    runs = runs.assign(x=settings.ngroup() + 0.8 * offsets).sort_values("x")
 
-    ax.plot(
-        np.r_[-0.5, x, len(settings) - 0.5], np.pad(predicted, 1, "edge"), drawstyle="steps-mid", **THEORY
-    )
+    ends = [-0.5, *runs.x, settings.ngroups - 0.5]
+    ax.plot(ends, np.pad(runs.predicted, 1, "edge"), drawstyle="steps-mid", **THEORY)
     for verdict, style in _VERDICTS.items():
-        these = np.array([claim["verdict"] == verdict for claim in claims])
-        ax.vlines(x[these], low[these], high[these], color=style["color"], alpha=0.4, linewidth=1)
-        ax.plot(x[these], measured[these], linestyle="", **style)
-    step = math.ceil(len(settings) / _MOST_TICKS)
-    labels = [textwrap.fill(label, 12, max_lines=2, placeholder="…") for label in list(settings)[::step]]
-    ax.set_xticks(range(0, len(settings), step), labels, size=7, parse_math=False)
+        these = runs[runs.verdict == verdict]
+        ax.vlines(these.x, these.low, these.high, color=style["color"], alpha=0.4, linewidth=1)
+        ax.plot(these.x, these.measured, linestyle="", **style)
+    step = math.ceil(settings.ngroups / _MOST_TICKS)
+    ticks = [textwrap.fill(label, 12, max_lines=2, placeholder="…") for label in labels.unique()[::step]]
+    ax.set_xticks(range(0, settings.ngroups, step), ticks, size=7, parse_math=False)
     ax.set(xlabel=", ".join(shown), ylabel="measured")
