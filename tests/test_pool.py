@@ -137,6 +137,42 @@ def test_columns_that_differ_only_by_rounding_are_dependent(dtype):
     assert ar.Pool(X.astype(dtype)).rank == 3
 
 
+def test_a_column_that_went_through_many_roundings_is_still_dependent():
+    rng = np.random.default_rng(0)
+    a = b = 1e6 + rng.normal(size=1000)
+    for factor in rng.uniform(0.5, 2, 300):
+        b = b * factor
+    assert ar.Pool(np.column_stack([np.ones(1000), a, b])).rank == 2
+
+
+def test_a_dependence_that_pivoting_alone_misses():
+    kahan = np.sin(1.2) ** np.arange(120)[:, None] * (np.eye(120) - np.cos(1.2) * np.tri(120, k=-1).T)
+    pool = ar.Pool(np.vstack([kahan, -kahan]))
+    assert pool.rank < 120
+    assert pool.leverage.sum() == pytest.approx(pool.rank, abs=0.05)
+
+
+def test_of_two_similar_categories_the_first_carries_the_constant():
+    first, second = np.random.default_rng(0).integers(3, size=(2, 60))
+    for pair in (first, second), (second, first):
+        assert_allclose(
+            fit_all(np.hstack(np.eye(3)[[*pair]]), np.ones(60)).coef, [1, 1, 1, 0, 0, 0], atol=1e-9
+        )
+
+
+def test_a_rounded_sum_counts_as_constant_beside_a_huge_offset():
+    a, b = np.random.default_rng(0).laplace(size=(2, 5000)) ** 3
+    frame = pd.DataFrame({"a": a, "b": b, "rest": 1 - a - b}, dtype="f4")
+    frame["time"] = 10**15 + np.arange(5000)
+    assert_allclose(fit_all(frame, np.arange(5000)).predict(frame), np.arange(5000), atol=1e-3)
+
+
+def test_an_outlier_in_the_first_row_costs_no_digits():
+    a, b = np.random.default_rng(0).normal(size=(2, 100_000))
+    a[0] = 1e6
+    assert ar.Pool(np.column_stack([np.ones(100_000), a, a + 1e-8 * b])).rank == 3
+
+
 def test_each_column_of_a_frame_has_its_own_precision():
     a, b = np.random.default_rng(0).normal(size=(2, 100))
     assert ar.Pool(pd.DataFrame({"a": a, "copy": a.astype("f4")})).rank == 1

@@ -34,9 +34,8 @@ def write_summary(records: Sequence[dict[str, Any]], out: Path) -> None:
     png, table = io.BytesIO(), pd.DataFrame(records, columns=["notebook", "parameters", *COLUMNS])
     with rc_context():
         use_style()
-        _figure(table.groupby(["notebook", "id"], sort=False)).savefig(
-            png, dpi=110, metadata={"Software": None}
-        )
+        figure = _figure(table.groupby(["notebook", "id"], sort=False))
+        figure.savefig(png, format="png", dpi=110, metadata={"Software": None})
     write_together({out / "claims.csv": _csv(records), out / "summary.png": png.getvalue()})
 
 

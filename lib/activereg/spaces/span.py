@@ -22,6 +22,7 @@ from activereg.spaces.matrix import Matrix, Shift
 RESOLUTION = 5e-14
 # Near ties go to the earlier column on any BLAS: pivots within this share, and constants within this factor.
 PIVOT_TIE, CONSTANT_TIE = 1e-3, 0.7
+PEAK_ERROR = 10  # How far a single row's rounding may exceed its root mean square.
 
 
 @dataclass(frozen=True)
@@ -187,8 +188,7 @@ def _constant(centred: Array, means: Array, noise: Array, kept: Array) -> Consta
     if signal_to_noise.max() <= 1:
         return None
     best = np.argmax(signal_to_noise > max(1, CONSTANT_TIE * signal_to_noise.max()))
-    # The errors are root mean squares, which a single row may exceed several times.
-    return Constant(relations[:, best] / values[best], min(10 / signal_to_noise[best], 0.1))
+    return Constant(relations[:, best] / values[best], min(PEAK_ERROR / signal_to_noise[best], 0.1))
 
 
 def _triangle(columns: Array) -> Array:

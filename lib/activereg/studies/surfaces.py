@@ -6,6 +6,7 @@ The oscillator and the surface reaction are those of Shimizu, Cheng, Musco and W
 from collections.abc import Callable
 
 import numpy as np
+from scipy.integrate import solve_ivp
 
 from activereg.arrays import Array
 from activereg.spaces.polynomials import Polynomials
@@ -30,19 +31,13 @@ def oscillator(z: Array) -> Array:
 
 
 def reaction(z: Array) -> Array:
-    """Return ρ(4), for ρ' = a (1 − ρ) − g ρ − 10 (1 − ρ)² ρ from ρ(0) = 0.9, by Runge and Kutta's rule."""
+    """Return ρ(4), for ρ' = a (1 − ρ) − g ρ − 10 (1 − ρ)² ρ from ρ(0) = 0.9."""
     adsorption, desorption = 0.1 + np.exp(z[:, 0] / 2), 0.001 + 0.01 * np.exp(z[:, 1] / 2)
 
-    def rate(cover: Array) -> Array:
+    def rate(_: float, cover: Array) -> Array:
         return (1 - cover) * (adsorption - 10 * (1 - cover) * cover) - desorption * cover
 
-    cover, tick = np.full(len(z), 0.9), 0.02
-    for _ in range(round(4 / tick)):
-        first = rate(cover)
-        second = rate(cover + tick / 2 * first)
-        third = rate(cover + tick / 2 * second)
-        cover = cover + tick / 6 * (first + 2 * second + 2 * third + rate(cover + tick * third))
-    return cover
+    return solve_ivp(rate, (0, 4), np.full(len(z), 0.9), t_eval=[4], rtol=1e-9, atol=1e-9).y[:, 0]
 
 
 def cone(z: Array) -> Array:

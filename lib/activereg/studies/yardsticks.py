@@ -11,6 +11,7 @@ from activereg.designs.design import Design, RankWarning
 from activereg.designs.paper import sparsify
 from activereg.designs.selection import select
 from activereg.fitting.fit import fit
+from activereg.fitting.least_squares import operator
 from activereg.geometry import standardised
 from activereg.spaces.pool import Pool
 from activereg.studies.problems import Problem
@@ -114,11 +115,8 @@ def _worst_residual(runs: list[Design], basis: Array, start: Array) -> Array:
 
     A run's error is A r, for A = G⁻¹ V* W on its rows, and r is held orthogonal to the space.
     """
-    operators = []
-    for run in runs:
-        root = np.sqrt(run.weights)
-        spread = sparse.coo_array((root, (np.arange(len(run)), run.points)), shape=(len(run), len(basis)))
-        operators.append(sparse.csr_array(np.linalg.pinv(run.basis * root[:, None], rtol=1e-6)) @ spread)
+    identity = sparse.eye_array(len(basis), format="csr")
+    operators = [sparse.csr_array(operator(run.basis, run.weights)) @ identity[run.points] for run in runs]
     stacked, residual = sparse.vstack(operators), start
     for _ in range(100):
         residual = stacked.T @ (stacked @ (residual - basis @ (basis.T @ residual) / len(basis)))
