@@ -1,13 +1,11 @@
 """The three commands: do the work on files, and lose or overwrite nothing."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from activereg.arrays import Array, whole_number
 from activereg.saving import load
@@ -77,7 +75,8 @@ def select_batch(
     check_path(plan, "--plan", [pool])
     options: dict[str, Any] = {"formula": formula, "degree": degree, "loss": loss, "response": response}
     options |= {"ignore": ignore, "include": include, "exclude": exclude, "target": target}
-    with _alone_with(plan):
+    real = plan.resolve()
+    with FileLock(real.with_name(f".{real.name}.lock"), timeout=PATIENCE):  # a second command waits its turn
         before, table = _contents(plan), read_candidates(pool)
         check_length(min(budget, len(table)))
         if before:
@@ -153,14 +152,3 @@ def read_pool(table: FilePath | pd.DataFrame, target: str, **options: Any) -> tu
 
 def _contents(path: Path) -> bytes:
     return path.read_bytes() if path.exists() else b""
-
-
-@contextmanager
-def _alone_with(plan: Path) -> Iterator[None]:
-    """Make a second command on the same plan wait, so that it adds to this one's batch."""
-    real = plan.resolve()
-    try:
-        with FileLock(real.with_name(f".{real.name}.lock"), timeout=PATIENCE):
-            yield
-    except Timeout as error:
-        raise ValueError(f"another command has been working on {plan} for {PATIENCE} seconds") from error

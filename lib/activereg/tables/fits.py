@@ -1,7 +1,6 @@
 """The fit of one response: its models in the table's own terms, and where they cannot be trusted."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -67,10 +66,7 @@ class ResponseFit:
             return None
         _, directions = np.linalg.eigh((design.basis.T * design.weights) @ design.basis)
         unseen = directions[:, : pool.rank - design.rank]
-        mixture = unseen @ np.random.default_rng(0).uniform(1, 2, unseen.shape[1])
-        if np.abs(pool.basis(design.excluded[:100_000]) @ mixture).max() < 1e-6:
-            return None
-        return pool.function(mixture)
+        return pool.function(unseen @ np.random.default_rng(0).uniform(1, 2, unseen.shape[1]))
 
 
 def has_lost_rank(design: Design) -> bool:
@@ -81,40 +77,30 @@ def has_lost_rank(design: Design) -> bool:
 def _restated(model: Model, to_named: Array) -> Model:
     """Return the model for the columns X, where it was fitted to X @ `to_named`."""
     design = Design.from_history(_NamedPool(model.design.space, to_named), model.history)
-    fields = {
-        name: value for name, value in vars(model).items() if name not in ("function", "coef", "summaries")
-    }
+    fields = {name: vars(model)[name] for name in vars(model).keys() - {"function", "coef", "summaries"}}
     linear = None if model.linear is model else _restated(model.linear, to_named)
     return Model.restored(fields | {"design": design, "linear_model": linear})
 
 
 class _NamedPool(Pool):
     def __init__(self, pool: Any, to_named: Array) -> None:
-        vars(self).update(vars(pool), _to_named=to_named)
-
-    _to_named: Array
+        vars(self).update(vars(pool))
+        self._to_named = to_named
 
     def coefficients(self, coordinates: Array) -> Array:
         return self._to_named @ super().coefficients(coordinates)
 
-    def function(self, coordinates: Array) -> "NamedFunction":
-        return NamedFunction(super().function(coordinates), self._to_named)
+    def function(self, coordinates: Array) -> Any:
+        function = super().function(coordinates)
+        return replace(function, evaluator=NamedEvaluator(function.evaluator, self._to_named))
 
 
 @dataclass(frozen=True)
-class NamedFunction(Saved):
+class NamedEvaluator(Saved):
     """A function of a pool's columns, applied to the named ones."""
 
-    function: Any
+    evaluator: Any
     to_named: Array
 
-    def __call__(self, X: Any) -> Array:
-        return self.function(self._changed(X))
-
-    def blocks(self, X: Any, inputs: Any = None) -> Iterator[Array]:
-        return self.function.blocks(self._changed(X), inputs)
-
-    def _changed(self, X: Any) -> Array:
-        if np.ndim(X) != 2 or np.shape(X)[1] != len(self.to_named):
-            raise ValueError(f"X needs a row of {len(self.to_named)} columns, one for each coefficient")
-        return np.asarray(X, float) @ self.to_named
+    def __call__(self, block: Array) -> Array:
+        return self.evaluator(block @ self.to_named)

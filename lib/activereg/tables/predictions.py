@@ -159,7 +159,7 @@ def _outside(features: Features, table: Table, values: list[Array]) -> tuple[pd.
                 names = listed([name or BLANK for name in unseen.to_pylist()], 8)
                 cautions.append(f"the pool had no category {names} in {column.name!r}")
     for relation in features.relations:
-        if (broken := relation.is_broken(values)).any():
+        if (broken := np.abs(values[relation.place] - relation.value(values)) > relation.tolerance).any():
             flags[" and ".join(features.related(relation))] = broken
 
     notes, flagged = np.full(len(table), "", object), np.zeros(len(table), bool)

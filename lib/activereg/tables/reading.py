@@ -1,13 +1,13 @@
 """Read a CSV, TSV, xlsx or Parquet file, or a DataFrame, into a table of cells."""
 
+import io
 import re
 import zipfile
+import zlib
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -32,8 +32,8 @@ UNSAVED = "(a formula with no stored value)"
 
 _QUOTED = re.compile(r'(?<![^\t;,|\r\n])(?:"[^"]*")+')
 # An xlsx cell whose formula is followed by no value. One of type "str" has a result, the empty text.
-_NO_VALUE = re.compile(
-    rb'<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*>\s*<f\b(?:[^>]*/>|[^>]*>[^<]*</f>)\s*(?:<v ?/>|<v></v>|</c>)'
+_NO_VALUE = (
+    rb'<c (r="\w+")(?![^>]*t="str")[^>]*>\s*<f\b(?:[^>]*/>|[^>]*>[^<]*</f>)\s*(?:<v ?/>|<v></v>)?\s*</c>'
 )
 
 
@@ -50,7 +50,7 @@ def read_table(path: Path) -> Table:
         return _read_workbook(path) if suffix in WORKBOOKS else _read_text(path)
     except UnicodeError as error:
         raise ValueError(f"{path} is not UTF-8 text: save it as 'CSV UTF-8'") from error
-    except (pa.ArrowException, CalamineError, OSError) as error:
+    except (pa.ArrowException, CalamineError, zipfile.BadZipFile, zlib.error, OSError) as error:
         raise ValueError(f"{path} cannot be read as a table: {str(error).splitlines()[0][:200]}") from error
 
 
@@ -139,7 +139,7 @@ def _dialect(top: str) -> tuple[str, list[str], int]:
 
 def _read_workbook(path: Path) -> Table:
     """Read the first visible sheet of two rows or more, as the text that a spreadsheet would save as CSV."""
-    with CalamineWorkbook.from_path(path) as workbook:
+    with CalamineWorkbook.from_object(_marked(path) if zipfile.is_zipfile(path) else path) as workbook:
         names = [
             sheet.name
             for sheet in workbook.sheets_metadata
@@ -151,10 +151,6 @@ def _read_workbook(path: Path) -> Table:
         raise ValueError(f"{path} has no visible sheet with a header and rows")
     rows = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
     columns = [[_as_text(cell) for cell in column] for column in zip(*rows, strict=True)]
-    if any(None in row for row in rows) and zipfile.is_zipfile(path):
-        for row, column in _unsaved_formulas(path, sheet.name):
-            if row < len(rows) and column < len(columns):
-                columns[column][row] = UNSAVED
     source = f"{path} (its sheet {sheet.name!r})" if names[1:] else str(path)
     grid = pa.table({str(place): pa.array(column, pa.string()) for place, column in enumerate(columns)})
     return replace(_under_header(source, grid, np.arange(len(rows)) + 1), is_workbook=True)
@@ -168,20 +164,15 @@ def _as_text(cell: object) -> str | None:
     return None if cell is None else str(cell)
 
 
-def _unsaved_formulas(path: Path, name: str) -> Iterator[tuple[int, int]]:
-    """Find formulas that a script wrote and no spreadsheet has computed. calamine reads them as blanks."""
-    with zipfile.ZipFile(path) as archive:
-        if "xl/workbook.xml" not in archive.namelist():  # not xlsx
-            return
-        sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
-        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-        entry = next(sheet for sheet in sheets if sheet.get("name") == name)
-        key = next(value for attribute, value in entry.items() if attribute.endswith("}id"))
-        target = next(link.attrib["Target"] for link in links if link.get("Id") == key)
-        content = archive.read("xl/" + target.removeprefix("/").removeprefix("xl/"))
-    for letters, row in _NO_VALUE.findall(content):
-        column = sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters)))
-        yield int(row) - 1, column - 1
+def _marked(path: Path) -> io.BytesIO:
+    """Copy a workbook, marking each formula that no spreadsheet has computed. It would be read as blank."""
+    copy, mark = io.BytesIO(), rb'<c \1 t="str"><v>%b</v></c>' % UNSAVED.encode()
+    with zipfile.ZipFile(path) as original, zipfile.ZipFile(copy, "w") as marked:
+        for name in original.namelist():
+            part = original.read(name)
+            marked.writestr(name, re.sub(_NO_VALUE, mark, part) if b"<f" in part else part)
+    copy.seek(0)
+    return copy
 
 
 def _read_parquet(path: Path) -> Table:

@@ -12,12 +12,18 @@ from activereg.saving import Saved
 
 MOST_COLUMNS = 200  # that are searched
 SAMPLE = 2000  # rows in which a relation is looked for; all rows must then obey it
-NEGLIGIBLE = 0.25  # the rounding errors' spread, over the column's
+LEAST_FILLED = 0.8  # share of a column; one with more blanks would leave few rows to search
+SPARE_ROWS = 4  # beyond the columns; with fewer, chance makes relations
+NEGLIGIBLE = 0.25  # the rounding errors' spread, over the column's; more of it is information
+# For one column in two units:
+LEAST_LEVELS = 20  # fewer may lie on a line by design
+SLOPE_SLACK = 1.5  # on the bound of rounding, as the slope is only an estimate
+MOST_LOSS = 5  # times its own rounding, by which a column may change when a coarser one takes its place
 
 
 @dataclass(frozen=True)
 class Relation(Saved):
-    """The column at `place` is `constant` + a sum of others, with `weights` by place, within `tolerance`."""
+    """The column at `place` is `constant` plus others, with `weights` by place, to within `tolerance`."""
 
     place: int
     weights: dict[int, float]
@@ -28,10 +34,6 @@ class Relation(Saved):
         """Work the column out from the others."""
         return self.constant + np.dot(list(self.weights.values()), [values[other] for other in self.weights])
 
-    def is_broken(self, values: list[Array]) -> Array:
-        """Tell which rows do not obey."""
-        return np.abs(values[self.place] - self.value(values)) > self.tolerance
-
 
 def find_relations(numbers: dict[int, Array]) -> list[Relation]:
     """Return the sums, differences and changes of unit among columns of numbers, which are given by place."""
@@ -39,19 +41,30 @@ def find_relations(numbers: dict[int, Array]) -> list[Relation]:
     places = [place for place, sample in samples.items() if _could_be_rounded(sample)]
     if not 2 <= len(places) <= MOST_COLUMNS:
         return []
-    places.sort(key=lambda place: _coarseness(samples[place]))  # so that the more exact columns stay
-    sample = np.column_stack([samples[place] for place in places])
-    sample = sample[~np.isnan(sample).any(axis=1)]
-    if len(sample) < len(places) + 4 or not np.ptp(sample, axis=0).all():
+    sample = np.array([samples[place] for place in places])
+    sample = sample[:, ~np.isnan(sample).any(axis=0)]
+    if sample.shape[1] < len(places) + SPARE_ROWS or not np.ptp(sample, axis=1).all():
         return []
-    spreads, correlations = sample.std(axis=0), np.corrcoef(sample.T)
+    spreads, correlations = sample.std(axis=1), np.corrcoef(sample)
 
-    relations, free = [], [0]
-    for last in range(1, len(places)):
+    # Regress each column on the more exact ones, which stay, and try the simple relations that this suggests.
+    coarseness = [round(np.log10(2 * np.median(_rounding(values)) + 1e-300)) for values in sample]
+    first, *later = np.argsort(coarseness, kind="stable")
+    relations, free = [], [first]
+    for last in later:
+        with_last = correlations[free, last]
+        standardised = np.linalg.lstsq(correlations[np.ix_(free, free)], with_last)[0]
+        unexplained = max(1 - with_last @ standardised, 1e-12) ** 0.5
+        signs = np.rint(standardised * spreads[last] / spreads[free])
+        signs[np.abs(standardised) < unexplained / 2] = 0  # such a term only fits the rounding
         relation = None
-        for weights in _guesses(sample, spreads, correlations, free, last):
-            others = {places[column]: weight for column, weight in weights.items()}
-            relation = relation or _confirmed(numbers, places[last], others)
+        if unexplained <= NEGLIGIBLE and np.abs(signs).max() == 1:
+            weights = {places[other]: sign for other, sign in zip(free, signs, strict=True) if sign}
+            relation = _confirmed(numbers, places[last], weights)
+        if unexplained <= NEGLIGIBLE and not relation and len(np.unique(sample[last])) >= LEAST_LEVELS:
+            nearest = free[np.argmax(np.abs(with_last))]
+            slope = correlations[nearest, last] * spreads[last] / spreads[nearest]
+            relation = _confirmed(numbers, places[last], {places[nearest]: slope})
         if relation:
             relations.append(relation)
         else:
@@ -61,39 +74,15 @@ def find_relations(numbers: dict[int, Array]) -> list[Relation]:
 
 def _could_be_rounded(sample: Array) -> bool:
     filled = sample[~np.isnan(sample)]
-    return len(filled) > 0.8 * len(sample) and len(np.unique(filled)) > 2 and np.abs(filled).max() < 1e100
-
-
-def _coarseness(sample: Array) -> int:
-    return round(np.log10(2 * np.median(_rounding(sample[~np.isnan(sample)])) + 1e-300))
-
-
-def _guesses(
-    sample: Array, spreads: Array, correlations: Array, free: list[int], last: int
-) -> list[dict[int, float]]:
-    """Regress the `last` column on the `free` ones, and return the simple relations that this suggests."""
-    with_last = correlations[free, last]
-    standardised = np.linalg.lstsq(correlations[np.ix_(free, free)], with_last)[0]
-    unexplained = max(1 - float(with_last @ standardised), 1e-12) ** 0.5
-    if unexplained > NEGLIGIBLE:
-        return []
-    guesses = []
-    signs = np.rint(standardised * spreads[last] / spreads[free])
-    signs[np.abs(standardised) < unexplained / 2] = 0
-    if np.abs(signs).max() == 1:
-        guesses.append({column: float(sign) for column, sign in zip(free, signs, strict=True) if sign})
-    if len(np.unique(sample[:, last])) >= 20:  # a few levels may lie on a line by design
-        nearest = free[np.argmax(np.abs(with_last))]
-        guesses.append({nearest: float(correlations[nearest, last] * spreads[last] / spreads[nearest])})
-    return guesses
+    is_full = len(filled) > LEAST_FILLED * len(sample)
+    return is_full and len(np.unique(filled)) > 2 and np.abs(filled).max() < 1e100
 
 
 def _confirmed(numbers: dict[int, Array], place: int, weights: dict[int, float]) -> Relation | None:
     """Return the relation, if rounding explains what it leaves of every row."""
-    signed = {place: 1.0} | {other: -weight for other, weight in weights.items()}
-    columns = np.array([numbers[column] for column in signed])
+    columns = np.array([numbers[column] for column in [place, *weights]])
     columns = columns[:, ~np.isnan(columns).any(axis=0)]
-    factors = np.array(list(signed.values()))
+    factors = np.array([1, *(-weight for weight in weights.values())])
     totals = factors @ columns
     constant = float(np.median(totals))
     errors = np.abs(totals - constant)
@@ -106,12 +95,10 @@ def _confirmed(numbers: dict[int, Array], place: int, weights: dict[int, float])
     roundings = np.abs(factors[:, None]) * [_rounding(values) for values in columns]
     bounds = 1.001 * roundings.sum(axis=0)
     if len(weights) == 1:
-        if errors.mean() > 5 * roundings[0].mean():  # the other column is too coarse to take its place
+        if errors.mean() > MOST_LOSS * roundings[0].mean():
             return None
-        bounds *= 1.5  # the slope is only an estimate
-    if (errors > bounds).any():
-        return None
-    return Relation(place, weights, constant, float(bounds.max()))
+        bounds *= SLOPE_SLACK
+    return None if (errors > bounds).any() else Relation(place, weights, constant, float(bounds.max()))
 
 
 def _rounding(values: Array) -> Array:

@@ -1,7 +1,9 @@
 """What `select_batch` and `fit_plan` return, and how that is told to a person."""
 
 import math
-from collections.abc import Iterable
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,11 +19,11 @@ from activereg.tables.campaign import Campaign
 from activereg.tables.candidates import id_columns
 from activereg.tables.fits import ResponseFit, has_lost_rank
 from activereg.tables.predictions import TableModel
-from activereg.tables.relations import Relation
 from activereg.tables.table import listed
 from activereg.tables.values import read_column
 
 ERRORS = {"squared": "RMSE", "absolute": "mean absolute error", "logistic": "log loss"}
+EXACT = 1e-10  # an error this small beside the labels is rounding
 
 
 @dataclass(repr=False)
@@ -50,13 +52,11 @@ class Batch:
 
     def __repr__(self) -> str:
         campaign, pool = self.campaign, self.campaign.pool
+        lines = list(_model(campaign, len(self.design)))
         chose = f"Chose {len(self.new):,} new rows"
         if len(self.new) < self.budget:
             chose += f" (no more are left, of the {self.budget:,} asked for)"
-        lines = [
-            *_model(campaign, len(self.design)),
-            f"{chose}. The plan has {_tally(campaign)}.",
-        ]
+        lines.append(f"{chose}. The plan has {_tally(campaign)}.")
         losses = {response.loss(campaign.plan.recipe.loss) for response in campaign.measured}
         if losses <= {"squared"} and not pool.rank_exceeds(len(self.design)):
             needs = " / ".join(f"{labels_needed(pool, (1 + over) ** 2 - 1):,}" for over in (0.1, 0.05, 0.02))
@@ -148,13 +148,7 @@ class Fit:
             if len(campaign.responses) > 1:
                 lines += ["", f"Response {response.name!r}: {response.is_measured.sum():,} labels."]
             if fit := self.responses.get(response.name):
-                lines += [
-                    *_labels(fit),
-                    "",
-                    *_coefficients(fit, digits),
-                    "",
-                    *_errors(fit),
-                ]
+                lines += [*_labels(fit), "", *_coefficients(fit, digits), "", *_errors(fit)]
         return _joined(lines)
 
     __repr__ = report
@@ -162,62 +156,46 @@ class Fit:
     @property
     def _only(self) -> ResponseFit:
         if len(self.responses) > 1:
-            raise ValueError(
-                f"there are several responses: take one of {listed(list(self.responses))} from .responses"
-            )
+            raise ValueError(f"there are several responses, {listed(list(self.responses))}: see .responses")
         return next(iter(self.responses.values()))
 
 
-def _model(campaign: Campaign, labels: int) -> list[str]:
+def _model(campaign: Campaign, labels: int) -> Iterator[str]:
     """Say how each column was understood, so that a misreading is seen."""
     features, pool, recipe = campaign.features, campaign.pool, campaign.plan.recipe
-    lines = [f"Model: {recipe}; {pool.width:,} coefficients, on {pool.size:,} rows."]
+    yield f"Model: {recipe}; {pool.width:,} coefficients, on {pool.size:,} rows."
     if numbers := [column.name for column in features.columns if not (column.levels or column.origin)]:
-        lines.append(f"  numbers: {listed(numbers, 40)}")
+        yield f"  numbers: {listed(numbers, 40)}"
     for column, values in zip(features.columns, campaign.values, strict=True):
         if column.levels:
-            counts = np.bincount(values, minlength=len(column.levels))
-            lone = [column.levels[place] for place in np.flatnonzero(counts == 1)]  # often a slip of the pen
-            note = f" (one row only: {listed(lone, 4)})" if lone else ""
-            lines.append(f"  categories of {column.name!r}: {listed(column.levels, 8)}{note}")
+            lone = [column.levels[place] for place in np.flatnonzero(np.bincount(values) == 1)]
+            note = f" (one row only: {listed(lone, 4)})" if lone else ""  # often a slip of the pen
+            yield f"  categories of {column.name!r}: {listed(column.levels, 8)}{note}"
         elif column.origin:
-            lines.append(f"  dates in {column.name!r}: days from {column.origin.removesuffix(' 00:00:00')}")
+            yield f"  dates in {column.name!r}: days from {column.origin.removesuffix(' 00:00:00')}"
     if blanks := [f"{column.blanks:,} in {column.name!r}" for column in features.columns if column.blanks]:
-        lines.append(f"Blanks are modelled as missing: {', '.join(blanks)}.")
-        lines.append("If one of these columns holds labels, name it with --target.")
-    lines += [_relation(features.related(relation), relation) for relation in features.relations]
+        yield f"Blanks are modelled as missing: {', '.join(blanks)}."
+        yield "If one of these columns holds labels, name it with --target."
+    for relation in features.relations:
+        *others, derived = names = features.related(relation)
+        if set(relation.weights.values()) == {-1}:
+            yield f"But for rounding, {listed(names, 8)} add up to {_figure(relation.constant)}."
+        else:
+            yield f"But for rounding, {derived!r} is a linear function of {listed(others, 8)}."
     if pool.rank_exceeds(labels):
-        lines.append(
-            "There are fewer labels than dimensions, so the coefficients are shrunk and not determined."
-        )
-    elif pool.rank < pool.width:
-        lines.append(
-            f"It has rank {pool.rank:,}: some columns follow from others, so coefficients are not unique."
-        )
-    elif features.relations:
-        lines.append(f"So the model has rank {pool.rank:,}.")
+        yield "There are fewer labels than dimensions, so the coefficients are shrunk and not determined."
+    elif pool.rank < pool.width or features.relations:
+        yield f"Some columns follow from others, so the model has rank {pool.rank:,}."
     if recipe.exclude:
-        lines.append(f"Excluded {len(campaign.excluded):,} rows: {listed(recipe.exclude, 6)}.")
-    return lines + list(dict.fromkeys(campaign.table.remarks))
-
-
-def _relation(names: list[str], relation: Relation) -> str:
-    if set(relation.weights.values()) == {-1}:
-        fact = f"{listed(names, 8)} add up to {_figure(relation.constant)}"
-    elif len(relation.weights) == 1:
-        fact = f"{listed(names)} differ only in their units"
-    else:
-        fact = f"{listed(names, 8)} add up, with signs, to {_figure(round(relation.constant, 9))}"
-    return f"But for rounding, {fact}, so {names[-1]!r} follows from the rest."
+        yield f"Excluded {len(campaign.excluded):,} rows: {listed(recipe.exclude, 6)}."
+    yield from dict.fromkeys(campaign.table.remarks)
 
 
 def _tally(campaign: Campaign) -> str:
     """Count the plan's lines by their state."""
-    states = campaign.states.tolist()
-    parts = [
-        f"{states.count(state):,} {state}" for state in ("labelled", "failed", "blank") if state in states
-    ]
-    return f"{len(states):,} rows: {', '.join(parts)}"
+    counts = Counter(campaign.states)
+    parts = [f"{counts[state]:,} {state}" for state in ("labelled", "failed", "blank") if counts[state]]
+    return f"{counts.total():,} rows: {', '.join(parts)}"
 
 
 def _lost_rank(design: Design, effect: str) -> str:
@@ -229,36 +207,30 @@ def _lost_rank(design: Design, effect: str) -> str:
     )
 
 
-def _labels(fit: ResponseFit) -> list[str]:
+def _labels(fit: ResponseFit) -> Iterator[str]:
     """Say how the labels were understood, if they are not plain amounts."""
     response, loss = fit.response, fit.model.loss
-    if response.scale:
-        return [
-            f"Coefficients and errors are of {response.scale}({response.name}). Predictions are turned back "
-            "into its own units, where they are medians rather than means."
-        ]
-    if loss == "absolute":
-        return ["The loss is absolute, so predictions are medians."]
     no, yes = response.words or ("0", "1")
-    if loss == "squared":
-        return [f"The labels {no} and {yes} count as 0 and 1."] if response.words else []
-    ones = int(fit.model.labels.sum())
-    kinds = f"The labels are of two kinds, {yes} and {no}, and {ones:,} of the {len(fit.design):,} are {yes}."
-    if not response.words:
-        kinds += " (If they are amounts, give --loss squared.)"
-    return [
-        kinds,
-        f"So the fit is logistic: predictions are the probability of {yes}, and coefficients are log odds.",
-    ]
+    if response.scale:
+        yield f"Coefficients and errors are of {response.scale}({response.name})."
+        yield "Predictions are turned back into its own units, where they are medians rather than means."
+    elif loss == "absolute":
+        yield "The loss is absolute, so predictions are medians."
+    elif loss == "logistic":
+        count = f"{fit.model.labels.sum():,.0f} of the {len(fit.design):,}"
+        note = "" if response.words else " (If they are amounts, give --loss squared.)"
+        yield f"The labels are of two kinds, {yes} and {no}, and {count} are {yes}.{note}"
+        yield f"So the fit is logistic: predictions are the probability of {yes}, and coefficients log odds."
+    elif response.words:
+        yield f"The labels {no} and {yes} count as 0 and 1."
 
 
-def _coefficients(fit: ResponseFit, most_digits: int) -> list[str]:
+def _coefficients(fit: ResponseFit, most_digits: int) -> Iterator[str]:
     """List the coefficients with their intervals, to the digits that those support."""
-    names, (lows, highs) = fit.campaign.features.names, fit.model.coef_interval
-    pool = fit.campaign.pool
+    names, pool = fit.campaign.features.names, fit.campaign.pool
     pad = min(40, max(map(len, names)))
-    lines = [f"  {'':<{pad}}  {'coefficient':>13}   90% interval"]
-    for name, value, low, high in zip(names, fit.model.coef, lows, highs, strict=True):
+    yield f"  {'':<{pad}}  {'coefficient':>13}   90% interval"
+    for name, value, low, high in zip(names, fit.model.coef, *fit.model.coef_interval, strict=True):
         if not (value or low or high) and pool.rank < pool.width:
             shown, interval = "0", "(follows from others)"
         elif not np.isfinite(high - low):
@@ -266,8 +238,7 @@ def _coefficients(fit: ResponseFit, most_digits: int) -> list[str]:
         else:
             shown, *ends = _supported([value, low, high], (high - low) / 2, most_digits)
             interval = " to ".join(ends)
-        lines.append(f"  {name:<{pad}}  {shown:>13}   {interval}")
-    return lines
+        yield f"  {name:<{pad}}  {shown:>13}   {interval}"
 
 
 def _supported(numbers: list[float], margin: float, most_digits: int) -> list[str]:
@@ -281,39 +252,34 @@ def _supported(numbers: list[float], margin: float, most_digits: int) -> list[st
     return [f"{round(number, decimals) + 0:.{max(decimals, 0)}f}" for number in numbers]
 
 
-def _errors(fit: ResponseFit) -> list[str]:
+def _errors(fit: ResponseFit) -> Iterator[str]:
     """Give the errors, what they assume, and what more labels would gain."""
-    best, design, name = fit.best, fit.design, ERRORS[fit.best.loss]
+    best, design, name, size = fit.best, fit.design, ERRORS[fit.best.loss], fit.campaign.pool.size
     if np.isnan(best.error):
-        return [f"The {name} over the pool cannot be estimated from so few labels. Run select for more."]
+        yield f"The {name} over the pool cannot be estimated from so few labels. Run select for more."
+        return
     first = f"{name[0].upper()}{name[1:]} over the whole pool: {_estimate(best)}"
-    if fit.model is best:
-        lines = [f"{first}."]
+    if best is fit.model:
+        yield f"{first}."
     else:
-        second = f"  and {_estimate(fit.model)} for 'linear', which these coefficients give."
-        lines = [f"{first} for 'prediction',", second]
-    unlabelled = 1 - len(design) / fit.campaign.pool.size
-    if (
-        fit.model is not best and unlabelled < 0.9
-    ):  # it follows the labelled rows more closely than the others
-        error = best.units[0] * np.sqrt(design.error_weights @ best.solutions[0].residuals ** 2)
-        lines.append(
-            f"On a row with no label, as in a new table, expect about {_figure(error)} for 'prediction'."
-        )
-    if not unlabelled:
-        return [*lines, "No row is left to label."]
-    if in_hand := np.count_nonzero(design.status == "in hand"):
-        lines.append(
+        yield f"{first} for 'prediction',"
+        yield f"  and {_estimate(fit.model)} for 'linear', which these coefficients give."
+        if len(design) > size / 10:  # 'prediction' follows the labelled rows more closely than the others
+            error = best.units[0] * np.sqrt(design.error_weights @ best.solutions[0].residuals ** 2)
+            yield f"On a row with no label, as in a new table, 'prediction' errs by about {_figure(error)}."
+    if len(design) < size and (in_hand := np.count_nonzero(design.status == "in hand")):
+        yield (
             f"This is cross-validated. It takes the {in_hand:,} labels that select did not choose to be "
             "typical of the rows near them, and not picked for their values."
         )
     if lost := len(fit.campaign.plan.batches) - len(design):
-        lines.append(f"It takes the {lost:,} missing labels to be like the others, and not extreme ones.")
-    if len(rows := fit.design.unrepresented):
-        count = f"{len(rows):,} rows ({len(rows) / fit.campaign.pool.size:.0%})"
-        which = f"No label speaks for {count}{_region(fit.campaign, rows)}: rows {listed(rows.tolist(), 5)}."
-        return [*lines, which, "Their error may be of any size, and only labels among them can tell it."]
-    return lines + _advice(fit)
+        yield f"It takes the {lost:,} missing labels to be like the others, and not extreme ones."
+    if len(rows := design.unrepresented):
+        count = f"{len(rows):,} rows ({len(rows) / size:.0%})"
+        yield f"No label speaks for {count}{_region(fit.campaign, rows)}: rows {listed(rows.tolist(), 5)}."
+        yield "Their error may be of any size, and only labels among them can tell it."
+    else:
+        yield _advice(fit)
 
 
 def _estimate(model: Model) -> str:
@@ -322,29 +288,24 @@ def _estimate(model: Model) -> str:
     return f"{_figure(model.error)} (90% interval {ends})"
 
 
-def _advice(fit: ResponseFit) -> list[str]:
-    linear, count = fit.model, len(fit.design)
-    left = fit.campaign.pool.size - count - len(fit.design.excluded)
+def _advice(fit: ResponseFit) -> str:
+    linear, design, count = fit.model, fit.design, len(fit.design)
+    if not (left := fit.campaign.pool.size - count - len(design.excluded)):
+        return "No row is left to label."
     is_constant = np.ptp(linear.labels) == 0
-    if is_constant or (linear.loss != "logistic" and linear.error <= 1e-10 * np.abs(linear.labels).max()):
+    if is_constant or (linear.loss != "logistic" and linear.error <= EXACT * np.abs(linear.labels).max()):
         seen = "All the labels are alike" if is_constant else "The model fits these labels exactly"
-        share = missed_share(round(1 / np.sum(fit.design.error_weights**2)))
-        return [f"{seen}, but so many labels can miss a kind of row that makes up {share:.1%} of the pool."]
-    if not left:
-        return ["No row is left to label."]
-    if np.isnan(linear.error) or fit.campaign.pool.rank_exceeds(count):
-        return ["With so few labels for the model's size, no forecast is made of what more would gain."]
-    steps = sorted({min(left, more) for more in (-(-count // 2), count, 3 * count)})
-    gains = ", ".join(
-        f"{1 - linear.error_after(more) / linear.error:.1%} with {more:,} more" for more in steps
-    )
-    floor = 1 - linear.best_error / linear.error
-    lines = [f"More labels should lower the linear model's error by {gains}, and {floor:.1%} with all."]
-    if fit.best.error < 0.9 * linear.error:
-        lines.append(
-            "That of 'prediction' should fall further, as the flexible fit goes on learning the shape."
-        )
-    return lines
+        share = missed_share(round(1 / np.sum(design.error_weights**2)))
+        return f"{seen}, but so many labels can miss a kind of row that makes up {share:.1%} of the pool."
+    if np.isnan(linear.error) or design.space.rank_exceeds(count):
+        return "With so few labels for the model's size, no forecast is made of what more would gain."
+    steps = sorted({min(left, more) for more in (math.ceil(count / 2), count, 3 * count)})
+    gains = [f"{1 - linear.error_after(more) / linear.error:.1%} with {more:,} more" for more in steps]
+    gains.append(f"and {1 - linear.best_error / linear.error:.1%} with all")
+    advice = f"More labels should lower the linear model's error by {', '.join(gains)}."
+    if fit.best.error < linear.best_error:
+        advice += " That of 'prediction' should fall further, as it goes on learning the shape."
+    return advice
 
 
 def _region(campaign: Campaign, rows: Array) -> str:
@@ -371,6 +332,4 @@ def _figure(value: float, digits: int = 4) -> str:
 
 def _joined(lines: Iterable[str]) -> str:
     """Join lines, spelling out any control character that a user's text would send to the terminal."""
-    return "\n".join(
-        "".join(char if char.isprintable() else repr(char)[1:-1] for char in line) for line in lines
-    )
+    return "\n".join(re.sub(r"[^ -~]", lambda char: repr(char[0])[1:-1], line) for line in lines)
