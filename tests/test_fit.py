@@ -12,6 +12,7 @@ from test_select import line, quick, skewed
 import activereg as ar
 from activereg.fitting import guess, least_squares
 from activereg.fitting.ridge import ridge
+from activereg.fitting.sandwich import least_squares_solution
 from activereg.studies.surfaces import oscillator, reaction, surface_pool
 from activereg.studies.yardsticks import attacks, designs, excesses
 
@@ -101,8 +102,8 @@ def test_the_published_surfaces_need_half_of_pivotal_sampling_s_labels(surface, 
 
 
 def test_many_labels_are_modelled_in_groups_and_still_gain(monkeypatch):
-    monkeypatch.setattr(guess, "JOINT", 40)
-    monkeypatch.setattr(guess, "NEIGHBOURS", 80)
+    monkeypatch.setattr(guess, "ROUGH", guess.ROUGH._replace(joint=80))
+    monkeypatch.setattr(guess, "SMOOTH", guess.SMOOTH._replace(joint=80))
     rng = np.random.default_rng(0)
     pool, y = surface_pool(lambda z: np.sin(5 * z[:, 0] * z[:, 1]), 2, 3000, rng)
     runs = designs(pool, 200, "balanced", 3, rng)
@@ -130,7 +131,7 @@ def test_the_paper_s_leave_one_out_residuals_are_those_of_refitting():
     design = ar.select(ar.Pool(X), 12, rng=0)
     basis, weights, y = design.basis, design.weights, y[design.indices]
     refitted = y[0] - basis[0] @ least_squares.solve(basis[1:], weights[1:], y[1:])
-    assert least_squares.solution(design, y, weights).residuals[0] == pytest.approx(refitted)
+    assert least_squares_solution(design, y, weights).residuals[0] == pytest.approx(refitted)
 
 
 @pytest.mark.parametrize("count", [8, 40])

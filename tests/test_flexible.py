@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy import optimize, sparse
 
 import activereg as ar
+from activereg.fitting import stacking
 from activereg.fitting.flexible import band, mixture
 from activereg.fitting.processes import hyperparameters, scales
 
@@ -184,24 +185,24 @@ def test_intervals_widen_with_the_noise_and_away_from_the_labels():
 
 
 def test_the_shares_are_the_least_penalised_error_over_the_simplex(monkeypatch):
-    monkeypatch.setattr(mixture, "LEAST_SHARE", 0)
+    monkeypatch.setattr(stacking, "LEAST_SHARE", 0)
     rng = np.random.default_rng(0)
     residuals = rng.standard_normal((30, 1)) + rng.standard_normal((30, 3)) * [0.5, 1, 3]
     prior, unit = np.array([0, 0.8, 0.2]), (residuals**2).mean(axis=0).min()
 
     def loss(shares):
-        return np.sum((residuals @ shares) ** 2) / unit + mixture.SHARES_WORTH * np.sum((shares - prior) ** 2)
+        return np.sum((residuals @ shares) ** 2) / unit + 15 * np.sum((shares - prior) ** 2)
 
     simplex = optimize.LinearConstraint(np.ones(3), 1, 1)
     best = optimize.minimize(loss, prior, bounds=[(0, 1)] * 3, constraints=simplex).x
-    assert mixture._shares(residuals, np.ones(30), prior) == pytest.approx(best, abs=1e-3)
-    assert mixture._shares(residuals * [1e-3, 1, 1], np.ones(30), prior)[0] > 0.999
+    assert stacking.stacked_shares(residuals, prior, 15) == pytest.approx(best, abs=1e-3)
+    assert stacking.stacked_shares(residuals * [1e-3, 1, 1], prior, 15)[0] > 0.999
 
 
 def test_many_labels_are_modelled_by_region(monkeypatch):
     X, y = table(curved)
     exact = mean_error(X, y, 200, seeds=1)
-    monkeypatch.setattr(mixture, "JOINT", 80)
+    monkeypatch.setattr(mixture, "RECIPES", [recipe._replace(joint=100) for recipe in mixture.RECIPES])
     monkeypatch.setattr(band, "LANDMARKS", 50)
     model = fitted(X, y, 200)
     low, high = model.predict_interval(X)
@@ -268,9 +269,9 @@ def mostly_noise():
         (coded_groups, 50, hyperparameters, "SHORT", 0, 0.8),
         (ridge_function, 50, hyperparameters, "SHEAR", 0, 0.8),
         (kinks, 120, hyperparameters, "CURVE_TERMS", 0, 0.8),
-        (spectra, 50, mixture, "RECIPES", mixture.RECIPES[:1], 0.8),
-        (dense_slopes, 50, mixture, "LINEAR_SHARE", 0, 0.99),
-        (mostly_noise, 25, mixture, "SHARES_WORTH", 0, 0.99),
+        (spectra, 50, mixture, "RECIPES", mixture.RECIPES[:1] * 3, 0.8),
+        (dense_slopes, 50, mixture, "PRIOR_SHARES", (0, 0.6, 0.3, 0.1), 0.99),
+        (mostly_noise, 25, mixture, "PRIOR_LABELS", 0, 0.99),
     ],
 )
 def test_each_device_lowers_the_error(problem, budget, module, name, without, most, monkeypatch, no_emulator):
@@ -280,10 +281,10 @@ def test_each_device_lowers_the_error(problem, budget, module, name, without, mo
     assert error < most * mean_error(X, y, budget)
 
 
-def test_the_doubts_widen_the_interval(monkeypatch):
+def test_both_deviations_widen_the_interval(monkeypatch):
     X, y = table(curved, noise=0.2)
     low, high = fitted(X, y, 30).rmse_interval
-    monkeypatch.setattr(mixture, "HOLE_DOUBT", 0)
+    monkeypatch.setattr(mixture, "GAP_DEVIATION", 0)
     assert fitted(X, y, 30).rmse_interval[0] > 1.01 * low
-    monkeypatch.setattr(mixture, "DOUBT", 0)
+    monkeypatch.setattr(mixture, "OPTIMISM_DEVIATION", 0)
     assert fitted(X, y, 30).rmse_interval[1] < 0.95 * high

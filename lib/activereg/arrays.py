@@ -36,12 +36,12 @@ def one_of(name: str, value: object, options: Collection[str]) -> None:
 
 def among(points: Array, others: Array) -> Array:
     """Tell which of `points` are also in `others`."""
-    return np.isin(_keys(points), _keys(others))
+    return np.isin(row_keys(points), row_keys(others))
 
 
 def distinct(points: Array) -> tuple[Array, Array]:
     """Return where each distinct point first appears, in order, and each point's place in that list."""
-    _, first, inverse = np.unique(_keys(points), return_index=True, return_inverse=True)
+    _, first, inverse = np.unique(row_keys(points), return_index=True, return_inverse=True)
     order = np.argsort(first)
     return first[order], np.argsort(order)[inverse]
 
@@ -58,8 +58,9 @@ def read_only(array: Array) -> Array:
     return copy
 
 
-def _keys(points: Array) -> Array:
-    """Return one comparable value for each point."""
+def row_keys(points: Array) -> Array:
+    """Return a value for each point that can be sorted, and is equal only for equal points."""
     if points.ndim == 1:
         return points
-    return np.ascontiguousarray(points).view(f"V{points.shape[1] * points.itemsize}").ravel()
+    without_negative_zeros = np.ascontiguousarray(points + 0)
+    return without_negative_zeros.view(f"S{points.shape[1] * points.itemsize}").ravel()

@@ -1,44 +1,59 @@
 """Nearness among points: common units, distances, a kernel, and a tree of median splits."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from activereg.arrays import Array
+from activereg.arrays import Array, in_blocks
 
 # Far above rounding error and far below any real difference, so that ties fall alike on every machine.
 TIE = 1e-9
 
 
-def standardised(inputs: Array) -> Array:
-    """Drop the constant columns, and centre and scale the rest to variances that sum to 1.
-
-    They are equal, but that a column of two values counts as evenly split: a rare category is no outlier.
-    """
+def scaling(inputs: Array) -> tuple[Array, Array]:
+    """Return the centre and the factors that standardise each column. A constant one gets the factor 0."""
     low, spans = inputs.min(axis=0), np.ptp(inputs, axis=0)
-    if not spans.any():
-        return np.zeros((len(inputs), 1))
-    places = np.compress(spans > 0, inputs, axis=1)
-    places -= low[spans > 0]
-    places /= spans[spans > 0]  # first, so that no square overflows
-    means = places.mean(axis=0)
-    places -= means
-    variances = np.einsum("ij,ij->j", places, places) / len(places)
-    units = scaling_variances(means, variances)
-    places /= np.sqrt(units * np.sum(variances / units))
-    return places
+    divisors = np.where(spans > 0, spans, np.inf)
+    shares = inputs - low
+    shares /= divisors  # first, so that no square overflows
+    means = shares.mean(axis=0)
+    variances = np.einsum("ij,ij->j", shares, shares) / len(shares) - means**2
+    return low + means * spans, 1 / (divisors * np.sqrt(scaling_variances(means, variances)))
 
 
 def scaling_variances(means: Array, variances: Array) -> Array:
-    """Return the columns' variances, but 1/4 for any of zeros and ones, as if it were evenly split."""
+    """Return the columns' variances, but 1/4 for any of zeros and ones, so that a rare one is no outlier."""
     return np.where(np.isclose(variances, means * (1 - means), rtol=TIE, atol=0), 0.25, variances)
 
 
+def standardised(inputs: Array) -> Array:
+    """Return the columns after `scaling`, in the common unit at which their variances sum to 1."""
+    centre, factors = scaling(inputs)
+    places = inputs - centre
+    places *= factors
+    places /= np.linalg.norm(places) / np.sqrt(len(places)) or 1
+    return places
+
+
 def squared_distances(these: Array, those: Array) -> Array:
-    """Return |a − b|² for every row a of `these` and b of `those`, by one matrix product."""
-    left, right = np.ones((len(these), these.shape[1] + 2)), np.ones((len(those), those.shape[1] + 2))
-    np.multiply(these, -2, out=left[:, 2:])
-    right[:, 2:] = those
-    left[:, 0], right[:, 1] = np.einsum("ij,ij->i", these, these), np.einsum("ij,ij->i", those, those)
-    return left @ right.T
+    """Return |a − b|² for every row a of `these` and b of `those`."""
+    return _as_rows(these) @ _as_columns(those)
+
+
+def squared_distances_by_block(these: Array, those: Array) -> Iterator[Array]:
+    """Yield the same for a few rows of `these` at a time, which stay in the processor's cache."""
+    columns = _as_columns(those)
+    for block in in_blocks(these, min(len(those), 512)):
+        yield _as_rows(block) @ columns
+
+
+def _as_rows(places: Array) -> Array:
+    """Return (a, |a|², 1), whose product with (−2b, 1, |b|²) is the squared distance."""
+    return np.column_stack([places, np.einsum("ij,ij->i", places, places), np.ones(len(places))])
+
+
+def _as_columns(places: Array) -> Array:
+    return np.column_stack([-2 * places, np.ones(len(places)), np.einsum("ij,ij->i", places, places)]).T
 
 
 def cauchy(squared: Array) -> Array:

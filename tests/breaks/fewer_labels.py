@@ -3,7 +3,8 @@
 import numpy as np
 
 from activereg.designs import selection
-from activereg.fitting import fit, least_squares
+from activereg.fitting import fit
+from activereg.fitting.sandwich import least_squares_solution
 from activereg.samplers import balanced, halving
 from breaks import breaks, rewrite
 
@@ -11,7 +12,7 @@ QUICK = {"rows": 800, "degree": 4, "multiples": [2, 4], "budget": 40}
 
 
 def unassisted(design, labels):
-    return least_squares.solution(design, labels, design.weights)
+    return least_squares_solution(design, labels, design.weights)
 
 
 @breaks("exact_chances", in_tests=True, trials=20)

@@ -24,6 +24,11 @@ class Error(Saved):
     low: float
     high: float
 
+    @property
+    def total(self) -> float:
+        """The fit's own mean loss."""
+        return self.best + self.avoidable
+
 
 UNKNOWN = Error(np.nan, np.nan, 0, np.inf)
 
@@ -65,7 +70,7 @@ def estimate(
 
 def widened(error: Error, down: float, up: float) -> Error:
     """Add an independent doubt to each end, given as a standard deviation of the error's logarithm."""
-    total = error.best + error.avoidable
+    total = error.total
     if not 0 < error.low <= total:
         return error
     below = np.hypot(np.log(total / error.low), NORMAL_QUANTILE * down)

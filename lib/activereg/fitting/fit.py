@@ -9,6 +9,7 @@ from activereg.designs.design import Design
 from activereg.fitting import least_squares
 from activereg.fitting.assisted import assisted
 from activereg.fitting.model import Model
+from activereg.fitting.sandwich import least_squares_solution
 from activereg.fitting.solution import Solution
 from activereg.spaces.blocks import threads_on_blocks
 
@@ -54,7 +55,7 @@ def fit(design: Design, labels: Any, *, method: str = "assisted", loss: str = "s
         raise ValueError("complex labels and features need a linear fit in squared loss")
 
     units = _units(labels)
-    targets = list(labels.reshape(len(labels), -1).T / units[:, None])
+    targets = _targets(labels, units)
     with threads_on_blocks():
         if method == "least_squares" or len(design) >= design.space.rank:
             design.warn_if_rank_lost()
@@ -64,19 +65,27 @@ def fit(design: Design, labels: Any, *, method: str = "assisted", loss: str = "s
                 design,
                 labels,
                 units,
-                lambda: [least_squares.solution(design, y, design.weights) for y in targets],
+                lambda: [least_squares_solution(design, y, design.weights) for y in targets],
                 coordinates,
             )
         solutions = [_linear(design, y, loss) for y in targets]
         model = Model.of(design, labels, units, solutions, loss=loss)
-        if method == "flexible":
-            from activereg.fitting.flexible.mixture import fit_flexible
+    return made_flexible(model) if method == "flexible" else model
 
-            solutions = [
-                fit_flexible(design, y, linear) for y, linear in zip(targets, solutions, strict=True)
-            ]
-            model = Model.of(design, labels, units, solutions, linear=model)
-    return model
+
+def made_flexible(linear: Model) -> Model:
+    """Return the flexible fit of the labels that a default fit in squared loss has just seen."""
+    from activereg.fitting.flexible.mixture import fit_flexible
+
+    design, labels, units = linear.design, linear.labels, linear.units
+    pairs = zip(_targets(labels, units), linear.solutions, strict=True)
+    with threads_on_blocks():
+        solutions = [fit_flexible(design, target, solution) for target, solution in pairs]
+    return Model.of(design, labels, units, solutions, linear=linear)
+
+
+def _targets(labels: Array, units: Array) -> list[Array]:
+    return list(labels.reshape(len(labels), -1).T / units[:, None])
 
 
 def _linear(design: Design, labels: Array, loss: str) -> Solution:

@@ -1,73 +1,90 @@
-"""Guess the labels at other points, by Gaussian processes and by mixing guesses."""
+"""Guess the label of every point, and find the best fit to that guess.
+
+The guess mixes ridge regression with a rough Gaussian process, which suits a real table. If the labels have
+little noise, a smooth process with the space as its trend joins them, which suits a response surface.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from activereg.arrays import Array
-from activereg.fitting.processes.hyperparameters import most_probable
-from activereg.fitting.processes.posterior import condition
-from activereg.fitting.processes.scales import InputScale, LogScale
-from activereg.geometry import standardised
+from activereg.designs.design import Design
+from activereg.fitting.processes.regression import Recipe, regress
+from activereg.fitting.processes.scales import input_sample
+from activereg.fitting.ridge import Ridge
+from activereg.fitting.stacking import stacked_shares
+from activereg.inclusion import quadrature
 
-# Labels that are modelled together, and that predict a region. Both keep the cost linear in the labels.
-JOINT, NEIGHBOURS = 512, 1024
+ROUGH, SMOOTH = Recipe(is_rough=True, joint=1024), Recipe(is_rough=False, joint=1024)
+# The smooth process is tried if ridge regression or the rough process leaves less than the first share of the
+# labels' variance, or the latter under the second share of the former. Noisier labels gain nothing from it.
+WELL_FITTED, WELL_GUESSED = 0.02, 0.3
+LEAST_SPARE_LABELS = 3  # beyond the rank, for a process that has the space as its trend
+MOST_INPUTS = 128  # with more, a process costs much and adds little to ridge regression
+PRIOR_LABELS = 5  # the weight with which the mix is drawn to the rough process
+NODES_PER_LABEL = 100  # which add a hundredth to the error
 
 
 class Guess(NamedTuple):
-    """Values at some points, of which the first are labelled, and the leave-one-out residuals there."""
+    """The coordinates of the best fit to a guess, and the guess's values and leave-one-out residuals."""
 
-    values: Array
+    coordinates: Array
+    fitted: Array
     left_out: Array
 
 
-def rough_guess(inputs: Array, labels: Array) -> Guess:
-    """Guess as suits a real table: a rough kernel, on inputs and labels with their tails drawn in."""
-    if np.iscomplexobj(labels):
-        real, imaginary = rough_guess(inputs, labels.real), rough_guess(inputs, labels.imag)
-        return Guess(real.values + 1j * imaginary.values, real.left_out + 1j * imaginary.left_out)
-    if not np.ptp(labels):
-        return Guess(np.full(len(inputs), labels[0]), np.zeros(len(labels)))
-    sample = np.vstack([inputs[: len(labels)], inputs[len(labels) :: 1 + len(inputs) // 2000]])
-    places = InputScale.of(sample, ranks=True, rotated=False)(inputs)
-    constant = np.ones((len(places), 1))
-    scale = LogScale.of(labels)
-    if not scale.suits(labels):
-        return _process(places, constant, labels, "rough")
-    guess = _process(places, constant, scale(labels), "rough")
-    from_the_others = scale(labels) - guess.left_out
-    scale = scale.calibrated(from_the_others, labels)
-    return Guess(scale.inverse(guess.values), labels - scale.inverse(from_the_others))
+def guess(design: Design, labels: Array, ridge: Ridge, influence: Array) -> Guess:
+    """Improve on a ridge fit, as judged by squared leave-one-out residuals with the weights `influence`."""
+    space, count = design.space, len(design)
+    inputs = space.inputs(design.points)
+    if inputs.shape[1] > MOST_INPUTS or (labels == labels[0]).all():
+        return Guess(ridge.coordinates, design.basis @ ridge.coordinates, ridge.left_out)
+
+    def size_of(residuals: Array) -> float:
+        return influence @ np.abs(residuals) ** 2 + 1e-300
+
+    sample = input_sample(space, inputs)
+    processes = [regress(ROUGH, sample, inputs, labels)]
+    trends = [ridge.coordinates, np.zeros(space.rank)]
+    by_ridge, by_rough = size_of(ridge.left_out), size_of(processes[0].left_out)
+    is_well_fitted = min(by_ridge, by_rough) < WELL_FITTED * size_of(labels - labels.mean())
+    is_well_guessed = by_rough < WELL_GUESSED * by_ridge
+    if (is_well_fitted or is_well_guessed) and count >= space.rank + LEAST_SPARE_LABELS:
+        processes.append(regress(SMOOTH, sample, inputs, labels, trend=design.basis))
+        trends.append(processes[1].coefficients)
+
+    by_member = np.column_stack([ridge.left_out, *(process.left_out for process in processes)])
+    shares = stacked_shares(by_member * np.sqrt(influence)[:, None], np.eye(len(trends))[1], PRIOR_LABELS)
+    left_out = by_member @ shares
+    nodes, mass = _nodes(design, size_of(ridge.left_out - left_out) / size_of(left_out))
+    points = np.concatenate([design.points, nodes])
+    basis, inputs = space.basis(points), space.inputs(points)
+    values = basis @ (shares @ trends)
+    for share, process in zip(shares[1:], processes, strict=True):
+        if share:
+            values = values + share * process.regressor.predict(inputs)
+    coordinates = _projection(basis[count:], mass, values[count:], ridge.coordinates)
+    return Guess(coordinates, values[:count], left_out)
 
 
-def smooth_guess(inputs: Array, basis: Array, labels: Array) -> Guess:
-    """Guess as suits a response surface: any member of the space, plus a smooth function."""
-    return _process(standardised(inputs), basis, labels, "cauchy")
+def _nodes(design: Design, gain: float) -> tuple[Array, Array]:
+    """Return weighted points that stand for D, the same every time.
+
+    `gain` is the variance that the processes explain, over what is left. So many times the number of labels
+    would add as much error as the labels leave.
+    """
+    count = len(design)
+    affordable = min(max(20_000, 20 * count), 200_000, 20_000_000 // design.space.width)
+    wanted = max(NODES_PER_LABEL * gain * count, 40 * design.space.rank)
+    size = max(min(wanted, affordable), 4 * count)
+    return quadrature(design.space, int(size), np.random.default_rng(0))
 
 
-def mixed(one: Guess, preferred: Guess, weights: Array) -> Guess:
-    """Mix two guesses for the least weighted leave-one-out error, leaning to the preferred one."""
-    difference = preferred.left_out - one.left_out
-    doubt = weights @ np.abs(preferred.left_out) ** 2 / len(weights)
-    gain = np.vdot(difference, weights * preferred.left_out).real
-    share = np.clip(gain / (weights @ np.abs(difference) ** 2 + doubt + 1e-300), 0, 1)
-    return Guess(
-        share * one.values + (1 - share) * preferred.values,
-        share * one.left_out + (1 - share) * preferred.left_out,
-    )
-
-
-def _process(places: Array, trend: Array, labels: Array, shape: str) -> Guess:
-    count = len(labels)
-    # The process is blind to the trend, and taking most of it out first saves digits.
-    start = np.linalg.lstsq(trend[:count], labels)[0]
-    rest = labels - trend[:count] @ start
-    size = np.abs(rest).max() or 1.0
-    labelled = places[:count], trend[:count], rest / size
-    found = most_probable(*labelled, shape)
-    posterior, coefficients, left_out = condition(found.kernel, found.noise, *labelled, JOINT, NEIGHBOURS)
-    # Hyperparameters were fitted to all labels, which makes leave-one-out residuals a little too small.
-    optimism = 1 + found.effective_size / count
-    return Guess(
-        size * posterior.mean(places) + trend @ (start + size * coefficients), size * optimism * left_out
-    )
+def _projection(basis: Array, mass: Array, values: Array, start: Array) -> Array:
+    """Solve least squares on the nodes. Their Gram matrix is nearly I, so a few gradient steps do."""
+    coordinates = start
+    for _ in range(3):
+        weighted = mass * (values - basis @ coordinates)
+        coordinates = coordinates + (weighted.conj() @ basis).conj()
+    return coordinates

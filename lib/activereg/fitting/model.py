@@ -13,7 +13,7 @@ from activereg.arrays import Array, whole_number
 from activereg.designs.design import Design
 from activereg.designs.history import History
 from activereg.fitting.advice import LearningCurve, learning_curve
-from activereg.fitting.error import NORMAL_QUANTILE, Error, missed_share, residual_bound
+from activereg.fitting.error import NORMAL_QUANTILE, Error, missed_share
 from activereg.fitting.solution import Solution
 from activereg.spaces.base import Space
 from activereg.spaces.blocks import threads_on_blocks
@@ -128,7 +128,7 @@ class Model(saving.Saved):
     @property
     def error(self) -> Any:
         """The error in the fit's own loss: the RMSE, the mean absolute error or the mean log loss."""
-        return self._measure(lambda error: error.best + error.avoidable)
+        return self._measure(lambda error: error.total)
 
     @property
     def error_interval(self) -> tuple[Any, Any]:
@@ -304,7 +304,7 @@ def _summary(design: Design, solution: Solution) -> Summary:
     to_coef = to_coef / largest[:, None]
     variances = np.einsum("ij,ij->i", to_coef @ solution.covariance, to_coef.conj()).real
     coef_bound = NORMAL_QUANTILE * largest * np.sqrt(np.maximum(variances, 0))
-    bound = residual_bound(design, solution.residuals) if np.isfinite(solution.error.best) else np.inf
+    bound = solution.residual_bound(design)
     return Summary(solution.error, np.nan_to_num(coef_bound, nan=np.inf), bound, solution.predictor)
 
 

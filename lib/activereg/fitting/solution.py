@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from activereg.arrays import Array
-from activereg.fitting.error import Error
+from activereg.designs.design import Design
+from activereg.fitting.error import Error, residual_bound
 
 
 @dataclass(frozen=True)
@@ -33,3 +36,7 @@ class Solution:
     covariance: Array
     error: Error
     predictor: Any = None
+
+    def residual_bound(self, design: Design) -> float:
+        """Return what 90% of the residuals under D stay within; infinity if the labels cannot tell."""
+        return residual_bound(design, self.residuals) if np.isfinite(self.error.best) else np.inf

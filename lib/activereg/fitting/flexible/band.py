@@ -8,9 +8,9 @@ from activereg.arrays import Array
 from activereg.designs.design import Design
 from activereg.fitting import error
 from activereg.fitting.processes.kernel import Kernel
-from activereg.fitting.processes.posterior import in_blocks
+from activereg.fitting.processes.regression import Regression
 from activereg.fitting.processes.scales import InputScale
-from activereg.geometry import squared_distances
+from activereg.geometry import squared_distances, squared_distances_by_block
 from activereg.saving import Saved
 
 LANDMARKS = 512  # labelled rows from which distances are taken
@@ -29,27 +29,28 @@ class Band(Saved):
     coefficients: Array
 
     @classmethod
-    def of(
-        cls, design: Design, labels: Array, residuals: Array, scale: InputScale, kernel: Kernel, noise: float
-    ) -> "Band":
+    def of(cls, design: Design, labels: Array, residuals: Array, process: Regression) -> "Band":
         """Fit the band to leave-one-out residuals, given the process that tells which rows are near."""
         from scipy.optimize import nnls
 
-        places = kernel.in_axes(scale(design.space.inputs(design.points)))
+        regressor, kernel = process.regressor, process.regressor.kernel
+        places = kernel.in_axes(regressor.places)
         chosen = np.random.default_rng(0).permutation(len(places))[:LANDMARKS]
         squared = squared_distances(places, places[chosen])
         squared[chosen, np.arange(len(chosen))] = np.inf
-        sizes = np.abs(residuals) / np.sqrt(noise + kernel.semivariance(squared.min(axis=1))) + 1e-100
+        by_distance = np.sqrt(process.noise + kernel.semivariance(squared.min(axis=1)))
+        sizes = np.abs(residuals) / by_distance + 1e-100
 
-        unit, terms = np.ptp(labels), _terms(labels - residuals, labels.min())
-        coefficients = (1 - EVEN_SHARE) * nnls(terms / [1, unit], sizes)[0] / [1, unit]
+        terms, units = _terms(labels - residuals, labels.min()), [1, np.ptp(labels)]
+        coefficients = (1 - EVEN_SHARE) * nnls(terms / units, sizes)[0] / units
         coefficients[0] += EVEN_SHARE * sizes.mean()
         coefficients *= error.residual_bound(design, sizes / (terms @ coefficients))
-        return cls(scale, kernel, noise, places[chosen], labels.min(), coefficients)
+        return cls(regressor.input_scale, kernel, process.noise, places[chosen], labels.min(), coefficients)
 
     def half_width(self, predicted: Array, inputs: Array) -> Array:
-        blocks = in_blocks(self.kernel.in_axes(self.input_scale(inputs)), len(self.landmarks))
-        nearest = np.concatenate([squared_distances(self.landmarks, block).min(axis=0) for block in blocks])
+        places = self.kernel.in_axes(self.input_scale(inputs))
+        blocks = squared_distances_by_block(places, self.landmarks)
+        nearest = np.concatenate([block.min(axis=1) for block in blocks])
         by_distance = np.sqrt(self.noise + self.kernel.semivariance(nearest))
         return by_distance * (_terms(predicted, self.floor) @ self.coefficients)
 

@@ -1,13 +1,17 @@
 """The scales on which a Gaussian process sees inputs and labels."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import linalg
 
 from activereg.arrays import Array
+from activereg.geometry import scaling
 from activereg.saving import Saved
+from activereg.spaces.base import Space
 
+SAMPLE_ROWS = 1024  # from which the inputs' scales are taken
 RANK_SHARE = 0.6  # of a ranked input; the rest is its value, so that its tails keep their order
 KNOTS = 17  # quantiles, between which ranks are interpolated
 COMPONENTS = 20  # principal components that are kept
@@ -20,10 +24,11 @@ LOG_OFFSET = 0.15  # times the mean's height over the least label: it keeps the 
 class InputScale(Saved):
     """Takes inputs to places.
 
-    Each column is standardised, and those in `ranked` gain a function of rank. Rows may then be rotated,
-    or split into a direction and a log length, which `length` gives a centre and a factor for.
+    The `columns` that vary are standardised, and those in `ranked` are blended with their ranks. Rows may
+    then be rotated, or split into a direction and a log length, which `length` has a centre and a factor for.
     """
 
+    columns: Array
     centre: Array
     factors: Array
     ranked: tuple[tuple[int, Array, Array], ...] = ()
@@ -34,44 +39,33 @@ class InputScale(Saved):
     @classmethod
     def of(cls, sample: Array, *, ranks: bool, rotated: bool) -> "InputScale":
         """Return the scale on which a sample of the inputs is centred, with a total variance of 1."""
-        low, high = sample.min(axis=0), sample.max(axis=0)
-        centre, spans = sample.mean(axis=0), np.where(high > low, high - low, np.inf)
-        binary = ((sample == low) | (sample == high)).all(axis=0)
-        # Standardised, a rare category would lie far from every other row.
-        deviations = np.where(binary, 0.5, ((sample - centre) / spans).std(axis=0))
-        scale = cls(centre, 1 / (spans * deviations))
+        centre, factors = scaling(sample)
+        columns = np.flatnonzero(factors) if factors.any() else np.arange(1)
+        scale = cls(columns, centre[columns], factors[columns])
         if ranks:
-            scale = scale._with_ranks(sample, np.flatnonzero(~binary))
+            scale = replace(scale, ranked=tuple(_rank_curves(scale(sample))))
         if rotated:
             scale = replace(scale, rotation=_half_whitening(scale(sample)))
-        elif ranks and sample.shape[1] > WIDE:
+        elif ranks and len(columns) > WIDE:
             logs = np.log(_lengths(scale(sample)))
             scale = replace(scale, length=(logs.mean(), LENGTH_WEIGHT / max(logs.std(), 0.1)))
         return replace(scale, unit=float(np.sqrt(scale(sample).var(axis=0).sum())) or 1.0)
 
     def __call__(self, inputs: Array) -> Array:
-        places = np.clip((inputs - self.centre) * self.factors, -1e50, 1e50)
-        for column, knots, values in self.ranked:
-            places[:, column] += np.interp(inputs[:, column], knots, values)
+        places = inputs.take(self.columns, axis=1)
+        places -= self.centre
+        places *= self.factors
+        np.clip(places, -1e50, 1e50, out=places)
+        for column, knots, ranks in self.ranked:
+            values = places[:, column]
+            places[:, column] = (1 - RANK_SHARE) * values + RANK_SHARE * np.interp(values, knots, ranks)
         if self.rotation is not None:
             places = places @ self.rotation
         if self.length:
             lengths, (centre, factor) = _lengths(places), self.length
             places = np.hstack([places / lengths, factor * (np.log(lengths) - centre)])
-        return places / self.unit
-
-    def _with_ranks(self, sample: Array, columns: Array) -> "InputScale":
-        factors, ranked = self.factors.copy(), []
-        for column in columns:
-            ordered = np.sort(sample[:, column])
-            knots = np.unique(ordered[np.linspace(0, len(ordered) - 1, KNOTS).round().astype(int)])
-            midranks = ordered.searchsorted(knots, "left") + ordered.searchsorted(knots, "right")
-            ranks = np.interp(ordered, knots, midranks)
-            ranks_part = RANK_SHARE * (ranks - ranks.mean()) / ranks.std()
-            spread = np.std(ranks_part + (1 - RANK_SHARE) * factors[column] * (ordered - self.centre[column]))
-            factors[column] *= (1 - RANK_SHARE) / spread
-            ranked.append((int(column), knots, np.interp(knots, ordered, ranks_part) / spread))
-        return InputScale(self.centre, factors, tuple(ranked))
+        places /= self.unit
+        return places
 
 
 @dataclass(frozen=True)
@@ -83,14 +77,13 @@ class LogScale(Saved):
     factor: float = 1.0
 
     @classmethod
-    def of(cls, labels: Array) -> "LogScale":
-        """Return the scale for labels that are not all alike."""
+    def of(cls, labels: Array) -> "LogScale | None":
+        """Return the scale for labels that are not all alike, if they are real and less skewed on it."""
+        if np.iscomplexobj(labels):
+            return None
         offset = max(-labels.min(), 0) + LOG_OFFSET * np.mean(labels - labels.min())
-        return cls(offset, np.log(2 * (labels.max() + offset)))
-
-    def suits(self, labels: Array) -> bool:
-        """Tell whether the labels are less skewed on this scale."""
-        return abs(_skewness(self(labels))) < abs(_skewness(labels))
+        scale = cls(offset, np.log(2 * (labels.max() + offset)))
+        return scale if abs(_skewness(scale(labels))) < abs(_skewness(labels)) else None
 
     def __call__(self, labels: Array) -> Array:
         return np.log(labels + self.offset)
@@ -105,6 +98,25 @@ class LogScale(Saved):
         return replace(
             self, factor=np.sum(labels + self.offset) / np.sum(self.inverse(predictions) + self.offset)
         )
+
+
+def input_sample(space: Space, labelled: Array) -> Array:
+    """Return inputs that stand for D, the same every time. Some labelled ones bring in rare categories."""
+    if space.size and space.size <= SAMPLE_ROWS:
+        return space.inputs(np.arange(space.size))
+    drawn = space.inputs(space.sample(SAMPLE_ROWS, np.random.default_rng(0)))
+    return np.vstack([drawn, labelled[: SAMPLE_ROWS // 4]])
+
+
+def _rank_curves(places: Array) -> Iterator[tuple[int, Array, Array]]:
+    """Yield each column of over two values, with some of its quantiles and their standardised ranks."""
+    positions = np.linspace(0, len(places) - 1, KNOTS).round().astype(int)
+    for column, ordered in enumerate(np.sort(places.T, axis=1)):
+        if np.count_nonzero(np.diff(ordered)) > 1:
+            knots = np.unique(ordered[positions])
+            midranks = ordered.searchsorted(knots, "left") + ordered.searchsorted(knots, "right")
+            ranks = np.interp(ordered, knots, midranks)
+            yield column, knots, (midranks - ranks.mean()) / ranks.std()
 
 
 def _half_whitening(places: Array) -> Array:

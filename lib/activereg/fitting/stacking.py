@@ -1,0 +1,27 @@
+"""Mix several predictors by their leave-one-out residuals (Breiman's stacked regressions)."""
+
+import numpy as np
+
+from activereg.arrays import Array
+
+LEAST_SHARE = 0.04  # a member with less is not worth the time that it takes to predict
+
+
+def stacked_shares(left_out: Array, prior: Array, prior_labels: float) -> Array:
+    """Return shares that sum to 1 and make the mix's residuals small.
+
+    `left_out` has a column for each member. The shares are drawn to the `prior` ones as if by so many labels,
+    each with the best member's error. So a member that is far better takes all.
+    """
+    from scipy.optimize import nnls
+
+    least_error = np.sqrt(np.mean(np.abs(left_out) ** 2, axis=0).min())
+    scaled = left_out / (least_error + 1e-100)
+    # Shares sum to 1, so their distance from the prior is linear in them. Then the least norm over the
+    # simplex is a nonnegative least-squares problem, up to a factor.
+    pull = np.sqrt(prior_labels) * (np.eye(len(prior)) - prior[:, None])
+    system = np.vstack([scaled.real, scaled.imag, pull, np.ones(len(prior))])
+    target = np.append(np.zeros(len(system) - 1), 1)
+    shares = nnls(system, target)[0]
+    shares[shares < LEAST_SHARE * shares.sum()] = 0
+    return shares / shares.sum()
