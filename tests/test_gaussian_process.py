@@ -54,15 +54,14 @@ def test_predictions_and_leave_one_out_residuals_are_those_of_a_wide_prior(is_ro
     assert predicted == pytest.approx(expected, rel=1e-5)
 
 
-def test_groups_of_labels_come_close_to_the_exact_process():
+def test_regions_come_close_to_the_exact_process():
     places = problem(900)[0]
     truth = np.sin(4 * places[:, 0]) * places[:, 1]
     errors = []
-    for joint in (400, 120):
+    for joint in (400, 150):
         regressor = regress(Recipe(False, joint), places, places[:400], truth[:400]).regressor
         errors.append(np.sqrt(np.mean((regressor.predict(places[400:]) - truth[400:]) ** 2)))
-    assert len(regressor.groups) == 4
-    print(errors, truth.std())
+    assert len(regressor.regions) == 4
     assert errors[1] < 2 * errors[0] < 0.05 * truth.std()
 
 

@@ -14,15 +14,21 @@ from activereg.spaces.base import Space, require_space
 
 @dataclass(frozen=True)
 class LearningCurve(Saved):
-    """The default method's mean excess at rising budgets in a space of some size, for noisy residuals."""
+    """The default method's mean excess at rising budgets in a space of some rank and size, for noisy residuals."""
 
     budgets: Array
     excesses: Array
+    rank: int
     size: int | None
 
     def excess(self, budgets: Array) -> Array:
         """Return the excess at other budgets."""
         return np.interp(-1 / budgets, -1 / self.budgets, self.excesses)
+
+    def labels_needed(self, excess: float) -> int:
+        """Return the least budget, from the rank on, that has at most this excess."""
+        needed = 1 / np.interp(excess, self.excesses[::-1], 1 / self.budgets[::-1])
+        return max(self.rank, math.ceil(needed - 1e-6))
 
 
 def labels_needed(space: Space, excess: float) -> int:
@@ -34,9 +40,7 @@ def labels_needed(space: Space, excess: float) -> int:
     """
     if isinstance(excess, bool) or not isinstance(excess, Real) or not 1e-6 <= float(excess) < math.inf:
         raise ValueError(f"excess must be a finite number of at least 1e-6, not {excess!r}")
-    curve = learning_curve(require_space(space))
-    needed = 1 / np.interp(excess, curve.excesses[::-1], 1 / curve.budgets[::-1])
-    return max(space.rank, math.ceil(needed - 1e-6))
+    return learning_curve(require_space(space)).labels_needed(excess)
 
 
 def learning_curve(space: Space) -> LearningCurve:
@@ -45,12 +49,15 @@ def learning_curve(space: Space) -> LearningCurve:
     density = floored(mass, tau)
     # Points of nearly equal density are taken together, so that a large pool is read only once.
     group = (20 * np.log(density / density.min())).astype(int)
-    sums = np.array([np.bincount(group, mass * values) for values in (1, tau, density)])
-    mass, tau_mass, density_mass = sums[:, sums[0] > 0]
+    is_used = np.bincount(group) > 0
+    tau_mass = np.bincount(group, mass * tau)[is_used]
+    density_mass = np.bincount(group, mass * density)[is_used]
+    mass = np.bincount(group, mass)[is_used]
+
     scales = np.geomspace(1, 10 / space.point_mass, 600)[:, None]
     probabilities = np.minimum(1, scales * space.point_mass * density_mass / mass)
     budgets = probabilities @ mass / space.point_mass
     variances = (1 / probabilities - 1) @ tau_mass * space.point_mass
     # Near the rank, the sample's Gram matrix is far from I, which magnifies the noise until the fit shrinks.
     magnified = variances * np.sqrt(budgets / np.maximum(budgets - space.rank, budgets / 4))
-    return LearningCurve(budgets, magnified, space.size)
+    return LearningCurve(budgets, magnified, space.rank, space.size)

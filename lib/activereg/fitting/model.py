@@ -219,7 +219,7 @@ class Model(saving.Saved):
     def belongs_to(self, space: Space) -> bool:
         """Tell whether a space has the same points and functions as the one that was fitted."""
         points = self.history.points
-        if (space.rank, space.size) != (len(self.coordinates), self.curve.size):
+        if (space.rank, space.size) != (self.curve.rank, self.curve.size):
             return False
         return np.allclose(space.tau(points), self.tau, rtol=1e-4)
 

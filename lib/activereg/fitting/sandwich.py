@@ -1,4 +1,4 @@
-"""Tell how good a linear fit in squared loss is: the sandwich covariance of its coordinates, and its error."""
+"""Assess a linear fit in squared loss: the sandwich covariance of its coordinates, and its error."""
 
 from dataclasses import replace
 
@@ -51,7 +51,6 @@ def assessed(
     estimate = error.estimate(design, fitted_losses, left_out_losses, avoidable, residuals)
     if len(design) != space.size:
         # With few labels, leaving one out may cost far more than the fit's true error, or far less.
-        estimate = error.widened(
-            estimate, down=abs(np.log(left_out_mean / fitted_mean)) / 2, up=avoidable_share
-        )
+        optimism = abs(np.log(left_out_mean / fitted_mean))
+        estimate = error.widened(estimate, down=optimism / 2, up=avoidable_share)
     return Solution(coordinates, left_out, covariance, error.opened_if_alike(estimate, design, labels))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy import linalg
 
 from activereg.arrays import Array
 from activereg.fitting.processes.hyperparameters import most_probable
@@ -22,7 +23,7 @@ class Recipe(NamedTuple):
     is_rough : bool
         Whether it has the rough kernel, and sees ranks of the inputs and perhaps a logarithm of the labels.
     joint : int
-        The labels that it models together. More are split into independent groups, so the cost is linear.
+        The labels that it models together. More are split into regions, so the cost is linear.
     is_rotated : bool
         Whether it sees the inputs' principal components. If not, its kernel has a curve in each input.
     is_screened : bool
@@ -36,34 +37,40 @@ class Recipe(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Regressor(Saved):
-    """A process's posterior mean, on its own scales.
+class Region(Saved):
+    """The positions of the labels that predict the places nearest to `centre`, and their kernels' weights."""
 
-    The labelled `places` fall in `groups` of near ones, and a row is predicted from the nearest group.
-    """
+    centre: Array
+    labelled: Array
+    duals: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Regressor(Saved):
+    """A process's posterior mean, on its own scales, given labels at `places`."""
 
     input_scale: InputScale
     label_scale: LogScale | None
     constant: float
     kernel: Kernel
     places: Array
-    duals: Array
-    groups: list[Array]
+    regions: list[Region]
 
     def predict(self, inputs: Array) -> Array:
         """Return the prediction for each row, without any trend but the constant."""
         these = self.input_scale(inputs)
-        if len(self.groups) == 1:
-            values = self.kernel.weighted_sum(these, self.places, self.duals)
+        if len(self.regions) == 1:
+            values = self._in_region(self.regions[0], these)
         else:
-            centres = np.array([self.places[group].mean(axis=0) for group in self.groups])
+            centres = np.array([region.centre for region in self.regions])
             nearest = squared_distances(these, centres).argmin(axis=1)
-            values = np.empty(len(these), self.duals.dtype)
-            for number, group in enumerate(self.groups):
-                rows = nearest == number
-                values[rows] = self.kernel.weighted_sum(these[rows], self.places[group], self.duals[group])
-        values += self.constant
+            values = np.empty(len(these), self.regions[0].duals.dtype)
+            for number, region in enumerate(self.regions):
+                values[nearest == number] = self._in_region(region, these[nearest == number])
         return self.label_scale.inverse(values) if self.label_scale else values
+
+    def _in_region(self, region: Region, these: Array) -> Array:
+        return self.constant + self.kernel.weighted_sum(these, self.places[region.labelled], region.duals)
 
 
 class Regression(NamedTuple):
@@ -105,12 +112,32 @@ def regress(
     covariances = [with_noise(kernel(places[group], places[group]), noise) for group in groups]
     likelihood = Likelihood(covariances, groups, columns, rest)
     coefficients = coefficients + likelihood.coefficients
+    centres = np.array([places[group].mean(axis=0) for group in groups])
+    if len(groups) == 1:
+        regions = [Region(centres[0], groups[0], likelihood.duals)]
+    else:
+        regions = _overlapping(centres, places, values - columns @ coefficients, kernel, noise, recipe.joint)
+
     left_out = likelihood.leave_one_out()[0]
     if label_scale:
         label_scale = label_scale.calibrated(values - left_out, labels)
         left_out = labels - label_scale.inverse(values - left_out)
     constant = coefficients[0] if trend is None else 0.0
-    regressor = Regressor(input_scale, label_scale, constant, kernel, places, likelihood.duals, groups)
+    regressor = Regressor(input_scale, label_scale, constant, kernel, places, regions)
     # Hyperparameters were fitted to all labels, which makes leave-one-out residuals a little too small.
     optimism = np.exp(degrees_of_freedom / count)
     return Regression(regressor, coefficients, optimism * left_out, noise, degrees_of_freedom)
+
+
+def _overlapping(
+    centres: Array, places: Array, labels: Array, kernel: Kernel, noise: float, joint: int
+) -> list[Region]:
+    """Give each region the `joint` labels that lie in it or nearest to its border."""
+    distances = squared_distances(centres, places)
+    beyond_borders = distances - 0.99 * distances.min(axis=0)
+    regions = []
+    for centre, beyond_border in zip(centres, beyond_borders, strict=True):
+        near = np.argsort(beyond_border, kind="stable")[:joint]
+        factor = linalg.cho_factor(with_noise(kernel(places[near], places[near]), noise), check_finite=False)
+        regions.append(Region(centre, near, linalg.cho_solve(factor, labels[near])))
+    return regions
