@@ -1,12 +1,17 @@
 """`select` and `fit` as a scikit-learn regressor."""
 
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.metrics import r2_score
-from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
+from sklearn.preprocessing import add_dummy_feature
+from sklearn.utils import (
+    assert_all_finite,
+    check_array,
+    check_consistent_length,
+    check_random_state,
+    column_or_1d,
+)
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from activereg.arrays import Array, one_of, whole_number
@@ -16,12 +21,7 @@ from activereg.designs.selection import select
 from activereg.fitting.fit import METHODS, fit
 from activereg.spaces.pool import Pool
 
-
-class _Query(NamedTuple):
-    """The rows that a query named, and the design's history with them."""
-
-    rows: Array
-    history: History
+ROUNDING = 1e-4  # to which the transformers of a pipeline repeat themselves
 
 
 class ActiveRegressor(RegressorMixin, BaseEstimator):
@@ -46,8 +46,8 @@ class ActiveRegressor(RegressorMixin, BaseEstimator):
     count as labels in hand, as they do for a clone.
     """
 
-    # What `query` has asked, in order, and a number for each row of the X that it was asked of.
-    _queries: tuple[_Query, ...] = ()
+    # The history after each query, and a number for each row of the X that they were asked of.
+    _histories: tuple[History, ...] = ()
     _fingerprint: Array = np.zeros(0)
 
     def __init__(
@@ -73,7 +73,7 @@ class ActiveRegressor(RegressorMixin, BaseEstimator):
         if after is not None and self.method == "flexible":  # its labels may guide the batch
             after = fit(after, y[after.points], method=self.method)
         design = select(pool, batch_size, after=after, rng=np.random.default_rng(seed))
-        self._queries, self._fingerprint = (*answered, _Query(design.new, design.history)), _fingerprint(X)
+        self._histories, self._fingerprint = (*answered, design.history), _fingerprint(X)
         return design.new.copy()
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -98,11 +98,9 @@ class ActiveRegressor(RegressorMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return R² over the labelled rows."""
-        y, predicted = _labels(y), self.predict(X)
-        check_consistent_length(y, predicted, sample_weight)
-        known = ~np.isnan(y)
-        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
-        return r2_score(y[known], predicted[known], sample_weight=weights)
+        y = _labels(y)
+        weights = np.where(np.isnan(y), 0, 1 if sample_weight is None else sample_weight)
+        return super().score(X, np.nan_to_num(y), weights)
 
     @property
     def coef_(self) -> Array:
@@ -129,47 +127,46 @@ class ActiveRegressor(RegressorMixin, BaseEstimator):
         return self.model_.coef
 
     def _features(self, X: Any) -> Any:
-        if not self.fit_intercept:
-            return X
-        ones = np.ones((X.shape[0], 1), X.dtype)
-        return sparse.hstack([ones, X], format="csr") if sparse.issparse(X) else np.hstack([ones, X])
+        return add_dummy_feature(X) if self.fit_intercept else X
 
     def _new_features(self, X: Any) -> Any:
         check_is_fitted(self)
         return self._features(validate_data(self, X, accept_sparse="csr", reset=False))
 
-    def _answered(self, X: Any, y: Array) -> tuple[_Query, ...]:
-        """Return the earlier queries up to the last that got a label; none if the rows have changed."""
-        queries = self._queries
+    def _answered(self, X: Any, y: Array) -> tuple[History, ...]:
+        """Return the histories up to the last query that got a label; none if the rows have changed."""
         if len(self._fingerprint) != len(y):
             return ()
-        # Transformers repeat themselves only up to rounding.
-        if np.abs(_fingerprint(X) - self._fingerprint).max() > 1e-4 * self._fingerprint.std():
+        if np.abs(_fingerprint(X) - self._fingerprint).max() > ROUNDING * self._fingerprint.std():
             return ()
-        while queries and np.isnan(y[queries[-1].rows]).all():
-            queries = queries[:-1]
-        return queries
+        histories = self._histories
+        while histories and np.isnan(y[_last_asked(histories[-1])]).all():
+            histories = histories[:-1]
+        return histories
+
+
+def _last_asked(history: History) -> Array:
+    return np.concatenate([batch.points for batch in history.batches[-history.latest :]])
 
 
 def _labels(y: Any) -> Array:
-    if y is None:
-        raise ValueError("ActiveRegressor requires y to be passed, but the target y is None")
     if np.ma.is_masked(y):
         y = np.ma.filled(y.astype(float), np.nan)
-    y = check_array(y, ensure_2d=False, dtype=float, ensure_all_finite="allow-nan", input_name="y")
-    return column_or_1d(y, warn=True)
+    y = column_or_1d(y, dtype=float, warn=True)
+    assert_all_finite(y, allow_nan=True, input_name="y")
+    return y
 
 
 def _fingerprint(X: Any) -> Array:
     return X @ np.random.default_rng(0).standard_normal(X.shape[1])
 
 
-def _labelled(pool: Pool, y: Array, queries: tuple[_Query, ...]) -> Design | None:
+def _labelled(pool: Pool, y: Array, histories: tuple[History, ...]) -> Design | None:
     """Return the design of all labelled rows, if there are any."""
     known = np.flatnonzero(~np.isnan(y))
     if not known.size:
         return None
-    history = queries[-1].history if queries else History((), known[:0])
+    history = histories[-1] if histories else History((), known[:0])
     return Design.from_history(
         pool, history.with_labels(known).excluding(np.setdiff1d(history.chosen, known))
     )
