@@ -19,10 +19,10 @@ COSINES = 2  # of an input's ranks, in its curve
 # A prior on the features all but rules out a contrast between those that are nearly collinear. So principal
 # components with less than this variance are columns too, scaled up.
 MINOR_VARIANCE = 0.2
-# Before any label: the variance of the intercept, a feature, a cosine and a minor component, over scale².
-FIRST_VARIANCES = np.array([25, 0.15, 0.15, 0.03])
+FIRST_VARIANCE = 0.15  # of a coefficient before any label, over the noise's scale²
 POOLING = 2  # a variance is drawn towards its kind's, and that towards the first, as by so many coefficients
 
+INTERCEPT_VARIANCE = 25  # which leaves it all but free
 MOST_CURVES = 64  # with more numeric inputs none has a curve, which bounds the cost
 LEAST_SCALE = 1e-3  # for labels that the model fits exactly
 
@@ -45,7 +45,8 @@ def guess(space: Space, labelled: Array, labels: Array, nodes: Array, loss: str)
     if loss == "absolute":
         centre[0] = np.median(labels)
     coefficients, scale = centre, 1.0 if loss == "logistic" else 2.0
-    prior = FIRST_VARIANCES[kinds] * scale**2
+    first = np.array([INTERCEPT_VARIANCE, FIRST_VARIANCE, FIRST_VARIANCE, FIRST_VARIANCE])  # by kind
+    prior = first[kinds] * scale**2
     for _ in range(ROUNDS):
         likelihood = solvers.logistic(labels) if loss == "logistic" else solvers.cauchy(labels, scale)
         penalty = np.diag(1 / prior)
@@ -57,7 +58,7 @@ def guess(space: Space, labelled: Array, labels: Array, nodes: Array, loss: str)
         if loss == "absolute":
             scale = max(2 * np.median(np.abs(labels - rows @ coefficients - shifts)), LEAST_SCALE)
         determined = 1 - covariance.diagonal() / prior
-        prior = _updated(FIRST_VARIANCES * scale**2, kinds, (coefficients - centre) ** 2, determined)
+        prior = _updated(first * scale**2, kinds, (coefficients - centre) ** 2, determined)
     return Guess(columns, columns @ coefficients, covariance, scale, shifts)
 
 
@@ -69,7 +70,7 @@ def _updated(first: Array, kinds: Array, squares: Array, determined: Array) -> A
 
 
 def _columns(space: Space, points: Array) -> tuple[Array, Array]:
-    """Return the columns, and the place of each one's kind in FIRST_VARIANCES."""
+    """Return the columns, and each one's kind: the intercept, a feature, a cosine or a minor component."""
     features = standardised(space.features(points))
     features /= features.std(axis=0).max() or 1
     variances, axes = np.linalg.eigh(features.T @ features / len(points))
@@ -86,5 +87,4 @@ def _curves(inputs: Array) -> Array:
     if numeric.shape[1] > MOST_CURVES:
         return numeric[:, :0]
     angles = np.pi * (rankdata(numeric, axis=0) - 0.5) / len(inputs)
-    cosines = np.hstack([np.sqrt(2 / order**3) * np.cos(order * angles) for order in range(1, COSINES + 1)])
-    return cosines - cosines.mean(axis=0)
+    return np.hstack([np.cos(order * angles) for order in range(1, COSINES + 1)])
