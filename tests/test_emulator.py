@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from benchmarks.formulas import SIMULATORS, ishigami, otl_circuit
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -9,10 +10,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, stats
 
 import activereg as ar
-from activereg.fitting import emulator, sequential
-from activereg.fitting.emulator_kernel import BoxCox, Posterior
-from activereg.fitting.processes.posterior import GaussianProcess
-from activereg.studies.simulators import SIMULATORS, ishigami, otl_circuit
+from activereg.fitting.emulator import fit as emulator
+from activereg.fitting.emulator import sampler
+from activereg.fitting.emulator.powers import BoxCox
+from activereg.fitting.emulator.prior import Posterior
+from activereg.fitting.emulator.process import Emulator
 
 
 def loop(space, label, calls=60, seed=0):
@@ -83,14 +85,9 @@ def test_a_wave_among_few_drawn_rows_is_not_taken_for_noise():
 
 
 def test_pure_noise_leaves_the_emulator_little_say():
-    space, rng, shares = ar.Polynomials(1, 3), np.random.default_rng(0), []
-    for _ in range(6):
-        predictor = (
-            fitted(space, lambda x: rng.normal(size=len(x)), 50, method="flexible").summaries[0].predictor
-        )
-        shares.append(predictor.shares[0])
-        assert isinstance(predictor, emulator.Blend)
-    assert np.mean(shares) < 0.4
+    space, rng = ar.Polynomials(1, 3), np.random.default_rng(0)
+    models = [fitted(space, lambda x: rng.normal(size=len(x)), 50, method="flexible") for _ in range(6)]
+    assert sum(isinstance(model.summaries[0].predictor, Emulator) for model in models) <= 1
 
 
 def test_few_calls_do_not_claim_a_small_error():
@@ -122,15 +119,15 @@ def test_the_error_and_the_rows_intervals_are_about_right():
 
 
 def test_weights_are_unbiased_though_the_batch_saw_labels(monkeypatch):
-    monkeypatch.setattr(sequential, "CANDIDATES", 40)
+    monkeypatch.setattr(sampler, "CANDIDATES", 40)
     X = np.random.default_rng(0).uniform(1, 2, (60, 2))
     pool = ar.Pool(np.column_stack([np.ones(60), X]))
-    sampler = sequential.next_sampler(
+    draw = sampler.next_sampler(
         fitted(pool, lambda rows: X[rows, 0] / (X[rows, 1] ** 2 + X[rows, 0] ** 0.5), 20, method="flexible")
     )
     rng, totals = np.random.default_rng(1), np.zeros((600, 60))
     for total in totals:
-        rows, weights = sampler(pool, 8, rng)
+        rows, weights = draw(pool, 8, rng)
         total[rows] = weights
     assert np.all(np.count_nonzero(totals, axis=1) == 8)
     assert totals.max() <= 53 / 60 + 1e-9  # one of the eight is uniform among the other 53
@@ -144,14 +141,11 @@ def test_a_batch_goes_where_the_labels_show_most_to_learn():
         space, lambda x: np.exp(3 * x[:, 0] + np.sin(4 * x[:, 1]) * (2 + x[:, 0]) / 2), 30, method="flexible"
     )
     assert np.mean(ar.select(space, 40, after=model, rng=1).new[:, 0] > 0) > 0.62
-    assert (
-        len(ar.select(space, sequential.MOST_LABELS + 1, after=model, rng=1).new)
-        == sequential.MOST_LABELS + 1
-    )
+    assert len(ar.select(space, sampler.MOST_LABELS + 1, after=model, rng=1).new) == sampler.MOST_LABELS + 1
 
 
 def test_a_noisy_table_never_meets_the_emulator(monkeypatch):
-    monkeypatch.setattr(emulator, "_member", None)
+    monkeypatch.setattr(emulator, "_trained", None)
     rng = np.random.default_rng(0)
     X = np.column_stack([np.ones(500), rng.normal(size=(500, 4)).round(1)])
     y, pool = X[:, 1] + np.sin(X[:, 2]) + rng.normal(0, 0.5, 500), ar.Pool(X)
@@ -169,10 +163,12 @@ def test_a_noisy_simulator_is_smoothed_and_its_batches_ignore_the_labels():
     assert np.std(predicted - f(X)) < 0.08
     assert 0.83 < np.mean((low < y) & (y < high)) < 0.96
     assert model.next_sampler(space) is None
-    predictor = model.summaries[0].predictor
-    [member] = (predictor.predictors[0] if isinstance(predictor, emulator.Blend) else predictor).members
-    places = member.input_scale(X)
-    assert_allclose(member.process.mean(places), GaussianProcess.mean(member.process, places), atol=3e-4)
+
+
+def test_the_tabulated_curves_predict_as_the_kernel_does(circuit):
+    process, X = circuit.summaries[0].predictor, otl_circuit.sobol_points(256, rng=1)
+    exact = process.constant + process.kernel(process.input_scale(X), process.places) @ process.duals
+    assert_allclose(circuit.predict(X), process.label_scale.inverse(exact)[0], rtol=1e-6)
 
 
 def test_labels_past_those_that_are_conditioned_on_are_held_out(monkeypatch):

@@ -67,7 +67,7 @@ def test_parts_import_only_from_earlier_parts():
         return LAYERS.index(name) if name in LAYERS else -1
 
     graph = import_graph()
-    del graph["activereg.fitting.sequential"]  # the bridge from a fit back to the samplers
+    del graph["activereg.fitting.emulator.sampler"]  # the bridge from a fit back to the samplers
     edges = {(part(module), part(other)) for module, others in graph.items() for other in others}
     assert ("cli", "runner") in edges
     assert not {

@@ -5,6 +5,7 @@ import time
 import warnings
 
 import numpy as np
+from formulas import SIMULATORS
 from scipy.stats import gmean
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
@@ -13,7 +14,6 @@ from threadpoolctl import threadpool_limits
 from timing import print_table
 
 import activereg as ar
-from activereg.studies.simulators import SIMULATORS
 
 HELD_ASIDE = {"oscillator", "shaft", "product peak"}
 CALLS, BATCHES, DEGREE = (60, 120), 3, 2

@@ -1,6 +1,6 @@
 """Faults that the claims of chapter 13 must notice."""
 
-from activereg.fitting import sequential
+from activereg.fitting.emulator import sampler
 from activereg.studies.strata import Strata
 from breaks import breaks, rewrite
 
@@ -32,7 +32,7 @@ def one_stratum_of_each_table_is_made_noisy(monkeypatch):
 
 @breaks("seeks_errors", budgets=[400], trials=70)
 def a_sampler_that_ignores_the_labels(monkeypatch):
-    monkeypatch.setattr(sequential, "next_sampler", lambda model: None)
+    monkeypatch.setattr(sampler, "next_sampler", lambda model: None)
 
 
 @breaks("settles", "rate_matters", **QUICK)

@@ -228,7 +228,7 @@ class Model(saving.Saved):
         if self.loss != "squared":
             from activereg.fitting.losses.sampler import next_sampler
         elif self.linear_model:
-            from activereg.fitting.sequential import next_sampler
+            from activereg.fitting.emulator.sampler import next_sampler
         else:
             return None
         if "design" in vars(self):

@@ -7,7 +7,7 @@ import numpy as np
 from activereg.arrays import Array
 from activereg.designs.design import Design
 from activereg.fitting import error
-from activereg.fitting.emulator import emulated
+from activereg.fitting.emulator.fit import emulated
 from activereg.fitting.flexible.band import Band
 from activereg.fitting.flexible.known_rows import KnownRows
 from activereg.fitting.processes.regression import Recipe, Regressor, regress

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import linalg
 
 from activereg.arrays import Array
-from activereg.fitting.emulator import Blend, Emulator
+from activereg.fitting.emulator.process import Emulator
 from activereg.inclusion import quadrature
 from activereg.samplers.balanced import balanced
 from activereg.samplers.volume import volume
@@ -26,16 +26,10 @@ UNIFORM_SHARE = 1 / 8  # so that no weight is huge, and a wrong emulator is foun
 
 def next_sampler(model: Any) -> Any:
     """Return a sampler that uses a flexible model's labels, or None if they are too noisy to help."""
-    emulators = []
     for summary in model.summaries:
-        predictor = summary.predictor
-        # A table whose emulator does not win outright is most likely noisy.
-        if isinstance(predictor, Blend) and model.design.space.size is None:
-            predictor = predictor.predictors[0]
-        if not isinstance(predictor, Emulator) or not summary.error.avoidable > summary.error.best:
+        if not isinstance(summary.predictor, Emulator) or not summary.error.avoidable > summary.error.best:
             return None
-        emulators.append(predictor)
-    return partial(_least_sure, emulators)
+    return partial(_least_sure, [summary.predictor for summary in model.summaries])
 
 
 def _least_sure(emulators: list[Emulator], space: Space, count: int, rng: "np.random.Generator") -> tuple:
