@@ -16,7 +16,7 @@ from activereg.saving import Saved
 # deviation, and so do all sizes: what the labels say of some inputs then carries over to the rest.
 LOG_LENGTH = (1.0, 1.5)
 LOG_CURVE_SIZE = (-2.0, 2.0)
-LOG_NOISE = (-14.0, 5.0)
+LOG_NOISE = (-5.0, 6.0)  # from much less, the search takes noise for a wiggle
 POWER = (0.4, 0.7)
 START_LENGTH = -1.0  # in standard deviations; a search from longer lengths often takes a wave for noise
 STEPS = 80  # of the search; a nearly exact fit improves for long
