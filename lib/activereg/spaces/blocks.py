@@ -60,7 +60,7 @@ def threads_on_blocks() -> Iterator[None]:
 def fold(store: Any, job: Callable[[Any], Array], combine: Callable[[Array, Array], Array]) -> Array:
     """Run `job` on every block, and combine the results pairwise."""
     if not is_dask(store):
-        return reduce(combine, _results(store, job))
+        return reduce(combine, _map_blocks(store, job))
     from dask import delayed
 
     parts = [delayed(fold)(chunk, job, combine) for chunk in store.to_delayed().flat]
@@ -72,7 +72,7 @@ def fold(store: Any, job: Callable[[Any], Array], combine: Callable[[Array, Arra
 def per_row(store: Any, job: Callable[[Any], Array]) -> Array:
     """Run `job` on every block, and join the results, which have a row for each of the block's."""
     if not is_dask(store):
-        return np.concatenate(list(_results(store, job)))
+        return np.concatenate(list(_map_blocks(store, job)))
     from dask import compute, delayed
 
     return np.concatenate(compute(*[delayed(per_row)(chunk, job) for chunk in store.to_delayed().flat]))
@@ -90,8 +90,8 @@ def dense(block: Any) -> Any:
     """Return a block that is neither sparse nor masked. Masked cells become NaN."""
     if is_sparse(block):
         return block.toarray()
-    if np.any(getattr(block, "_mask", False)):
-        return np.where(block.mask, np.nan, block.data)
+    if np.any(mask := getattr(block, "_mask", False)):
+        return np.where(mask, np.nan, np.asarray(block))
     return block
 
 
@@ -99,10 +99,10 @@ def each(store: Any) -> Iterator[Any]:
     """Yield every block in turn, in this process."""
     chunks = (chunk.compute() for chunk in store.to_delayed().flat) if is_dask(store) else [store]
     for chunk in chunks:
-        yield from _results(chunk, lambda block: block)
+        yield from _map_blocks(chunk, lambda block: block)
 
 
-def _results(store: Any, job: Callable[[Any], Array]) -> Iterator[Array]:
+def _map_blocks(store: Any, job: Callable[[Any], Array]) -> Iterator[Array]:
     count, width = store.shape
     step = max(BLOCK_CELLS // width, LEAST_BLOCK_ROWS)
     starts = range(0, max(count, 1), step)

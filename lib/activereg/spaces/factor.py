@@ -26,26 +26,28 @@ def square_factor(matrix: Matrix) -> tuple[Shift, Array]:
         return shift, blocks.per_row(matrix.store, shift) / np.sqrt(matrix.size)
     shift = matrix.median_shift(np.ones(matrix.width))
     gram = _gram(matrix, shift)
-    if not _in_range(shift, gram) and np.any((unit := matrix.units()) != 1):
-        shift = matrix.median_shift(unit)
-        gram = _gram(matrix, shift)
+    if not _in_range(shift, gram):
+        unit = matrix.units()
+        if (unit != 1).any():  # and not just a column of zeros
+            shift = matrix.median_shift(unit)
+            gram = _gram(matrix, shift)
 
-    live = np.flatnonzero(gram.diagonal())
-    norms = np.sqrt(gram.diagonal().real[live])
-    values, vectors = linalg.eigh(gram[np.ix_(live, live)] / np.outer(norms, norms), driver="evd")
+    nonzero = np.flatnonzero(gram.diagonal())
+    norms = np.sqrt(gram.diagonal().real[nonzero])
+    values, vectors = linalg.eigh(gram[np.ix_(nonzero, nonzero)] / np.outer(norms, norms), driver="evd")
     weak = int(np.searchsorted(values, WEAK * values[-1]))
     root = np.sqrt(values.clip(0))[:, None] * vectors.conj().T
     if weak:
-        directions = np.zeros((len(gram), len(live)), gram.dtype)
-        directions[live] = vectors / norms[:, None]
-        job = partial(_along, shift, np.ascontiguousarray(directions[:, :weak]))
-        among, across = np.split(blocks.fold(matrix.store, job, np.add) / matrix.size, [weak])
+        directions = np.zeros((len(gram), len(nonzero)), gram.dtype)
+        directions[nonzero] = vectors / norms[:, None]
+        job = partial(_weak_products, shift, np.ascontiguousarray(directions[:, :weak]))
+        weak_gram, products = np.split(blocks.fold(matrix.store, job, np.add) / matrix.size, [weak])
         rotated = np.diag(values).astype(gram.dtype)
-        rotated[weak:, :weak] = directions[:, weak:].conj().T @ across
-        rotated[:weak, :weak] = among
-        root = _root(rotated) @ vectors.conj().T
-    factor = np.zeros((len(live), len(gram)), gram.dtype)
-    factor[:, live] = root * norms
+        rotated[weak:, :weak] = directions[:, weak:].conj().T @ products
+        rotated[:weak, :weak] = weak_gram
+        root = _cholesky_factor(rotated) @ vectors.conj().T
+    factor = np.zeros((len(nonzero), len(gram)), gram.dtype)
+    factor[:, nonzero] = root * norms
     return shift, factor
 
 
@@ -65,7 +67,7 @@ def _gram(matrix: Matrix, shift: Shift) -> Array:
         return blocks.fold(matrix.store, of_block, np.add) / matrix.size
 
 
-def _along(shift: Shift, directions: Array, block: Any) -> Array:
+def _weak_products(shift: Shift, directions: Array, block: Any) -> Array:
     """Return Y*Y above A*Y, where Y = A directions."""
     A = shift.for_products(block)
     Y = A @ directions
@@ -76,7 +78,7 @@ def _adjoint(A: Any) -> Any:
     return A.conj().T if A.dtype.kind == "c" else A.T  # NumPy halves the work of A.T @ A.
 
 
-def _root(gram: Array) -> Array:
+def _cholesky_factor(gram: Array) -> Array:
     """Return F with F*F = gram, from its lower triangle, each column accurate to its own size."""
     norms = np.sqrt(gram.diagonal().real)
     safe = np.where(norms > 0, norms, 1)

@@ -2,8 +2,8 @@
 
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, Literal
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -41,34 +41,40 @@ class Shift(Saved):
     centre: Array
     unit: Array
 
+    @cached_property
+    def _is_rescaled(self) -> bool:
+        return bool((self.unit != 1).any())
+
     def __call__(self, block: Any) -> Array:
         """Return the dense matrix [1, z]."""
         block = blocks.dense(block)
         count, width = block.shape
         by_rows = isinstance(block, np.ndarray) and width > NARROW and block.strides[0] > block.strides[1]
-        order: Literal["C", "F"] = "C" if by_rows else "F"
+        order: Any = "C" if by_rows else "F"
         dtype = complex if np.iscomplexobj(block) or np.iscomplexobj(self.centre) else float
         shifted = np.empty((count, width + 1), dtype, order)
         shifted[:, 0] = 1
         pieces = enumerate(block.arrays) if isinstance(block, Columns) else [(slice(None), block)]
-        is_rescaled = (self.unit != 1).any()
         with np.errstate():  # which also restores the buffer's size
             np.setbufsize(BUFFER_CELLS)
             for place, values in pieces:
-                out, centre, low_bits = shifted[:, 1:][:, place], self.centre[place], None
-                if values.dtype.kind in "iu" and values.itemsize == 8 and np.abs(centre).max() > 2**52:
-                    low_bits = values & 2047  # The other 53 bits fit a float.
-                    values = values - low_bits
-                if is_rescaled:
-                    values = values / self.unit[place]
-                np.subtract(values, centre, out=out, order=order, dtype=dtype)
-                if low_bits is not None:
-                    out += low_bits / self.unit[place]
+                self._subtract(values, place, shifted[:, 1:][:, place], order)
         return shifted
+
+    def _subtract(self, values: Array, place: int | slice, out: Array, order: Any) -> None:
+        centre, unit, low_bits = self.centre[place], self.unit[place], None
+        if values.dtype.kind in "iu" and values.itemsize == 8 and np.abs(centre).max() > 2**52:
+            low_bits = values & 2047  # The other 53 bits fit a float.
+            values = values - low_bits
+        if self._is_rescaled:
+            values = values / unit
+        np.subtract(values, centre, out=out, order=order, dtype=out.dtype)
+        if low_bits is not None:
+            out += low_bits / unit
 
     def for_products(self, block: Any) -> Any:
         """Return [1, z], still sparse if it has few non-zeros."""
-        if not is_sparse(block) or (self.unit != 1).any():
+        if not is_sparse(block) or self._is_rescaled:
             return self(block)
         count, width = block.shape
         if block.nnz + count * (1 + np.count_nonzero(self.centre)) > MAX_DENSITY * count * width:
@@ -181,11 +187,11 @@ def _check_shape(shape: tuple[int, ...], name: str) -> None:
 
 def _numbers(X: Any, name: str) -> Array:
     """Return an array in which None, pandas' NA and masked cells are NaN, and no cell is text."""
-    if hasattr(X, "hasnans"):  # a Series
+    if hasattr(X, "iloc"):  # a Series
         if X.dtype.kind not in "biufc" and X.dtype != object:
             raise ValueError(f"{name} holds {X.dtype}, not numbers: encode it first, or leave it out")
-        if X.hasnans:
-            X = X.to_numpy(object if X.dtype == object else float, na_value=np.nan)
+        if np.asarray(X).dtype == object:
+            X = X.to_numpy(na_value=np.nan)
     try:
         array = np.asarray(blocks.dense(X))
     except ValueError as error:

@@ -159,12 +159,12 @@ def _unshifted(factor: Array, shift: Shift) -> Array:
 
 def _independent(columns: Array, noise: Array) -> Array:
     """Return the columns that pivoted QR takes before a basis function is smaller than its own noise."""
-    live = np.flatnonzero(noise)
-    scales = noise[live] * (1 + PIVOT_TIE * live / len(noise))
-    R, pivots = linalg.qr(columns[:, live] / scales, mode="r", pivoting=True, check_finite=False)
+    nonzero = np.flatnonzero(noise)
+    scales = noise[nonzero] * (1 + PIVOT_TIE * nonzero / len(noise))
+    R, pivots = linalg.qr(columns[:, nonzero] / scales, mode="r", pivoting=True, check_finite=False)
     count = np.count_nonzero(np.abs(R.diagonal()) > 1)
     basis_noise = np.abs(_invert(R[:count, :count])).sum(axis=0)
-    return np.sort(live[pivots[:count]][np.logical_and.accumulate(basis_noise < 1)])
+    return np.sort(nonzero[pivots[:count]][np.logical_and.accumulate(basis_noise < 1)])
 
 
 def _constant(centred: Array, means: Array, noise: Array, kept: Array) -> Constant | None:

@@ -14,7 +14,7 @@ from activereg.spaces.polynomials import Polynomials
 Function = Callable[[Array], Array]
 
 
-def quadrature(space: Space) -> tuple[Array, Array]:
+def integration_rule(space: Space) -> tuple[Array, Array]:
     """Return points and masses that average over D: a finite domain whole, or a fine grid of [−1, 1]."""
     if space.size is not None:
         return np.arange(space.size), np.full(space.size, 1 / space.size)
@@ -41,7 +41,7 @@ class Problem:
         self, space: Space, mean: Function = np.zeros_like, spread: Function = np.zeros_like
     ) -> None:
         self.space, self.mean, self.spread = space, mean, spread
-        points, mass = quadrature(space)
+        points, mass = integration_rule(space)
         basis = space.basis(points)
         self.best = basis.conj().T @ (mass * mean(points))
         losses = mass * (np.abs(mean(points) - basis @ self.best) ** 2 + spread(points) ** 2)
