@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from scipy.stats import chisquare
 
 import activereg as ar
-from activereg.samplers.barrier import Dense, barrier
+from activereg.samplers.barrier import run
+from activereg.samplers.potential import Gram
 from activereg.studies.coupons import Coupons
 
 
@@ -51,7 +52,7 @@ def test_each_step_matches_the_formulas_with_plain_inverses(rank, is_complex):
 
 @pytest.mark.parametrize("space", [ar.Pool(uneven_rows(80, 30, 0, True)), Coupons.even(40, 40)])
 def test_the_rejection_ceiling_is_never_under_the_largest_gain(space):
-    trace, state = ar.sparsify(space, gamma=0.5, rng=0).trace, Dense(space)
+    trace, state = ar.sparsify(space, gamma=0.5, rng=0).trace, Gram(space)
     directions, tau = state.directions(trace.points)
     for step, direction in enumerate(directions):
         _, ceiling = state.move(trace.lower[step], trace.upper[step])
@@ -62,7 +63,7 @@ def test_the_rejection_ceiling_is_never_under_the_largest_gain(space):
 def test_draws_follow_the_law_of_their_step():
     space, rng, ranks = Coupons.even(6, 9), np.random.default_rng(0), []
     for _ in range(150):
-        trace = barrier(space, 0.5, rng)
+        trace = run(space, 0.5, rng)
         for step, point in enumerate(trace.points):
             chances = trace.density(step, np.arange(6)) / 9
             # The drawn point's place in its law, least likely first, is uniform if the law is right.
@@ -74,7 +75,7 @@ def test_draws_follow_the_law_of_their_step():
 def test_dense_and_diagonal_states_take_the_same_path():
     coupons = Coupons.even(12, 50)
     pool = ar.Pool(np.eye(50, 12))
-    dense, diagonal = (barrier(each, 0.3, np.random.default_rng(0)) for each in (pool, coupons))
+    dense, diagonal = (run(each, 0.3, np.random.default_rng(0)) for each in (pool, coupons))
     assert dense.points.tolist() == diagonal.points.tolist()
     assert dense.weights == pytest.approx(diagonal.weights)
 

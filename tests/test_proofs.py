@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from notebook_cells import run_notebook
 
 import activereg as ar
-from activereg.samplers.barrier import barriers
+from activereg.samplers.potential import barriers
 
 
 def inverses(gram, lower, upper):

@@ -7,7 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import activereg as ar
+from activereg.designs import selection
 from activereg.inclusion import capped, floored, pivotal_rounding
+from activereg.samplers.barrier import barrier
+from activereg.samplers.deterministic import deterministic
 from activereg.samplers.halving import thin
 from activereg.samplers.pivotal import tournament
 from activereg.studies import chance, mean
@@ -46,6 +49,26 @@ def test_systematic_rounding_keeps_the_sum_and_every_mean():
     runs = np.array([pivotal_rounding(expected, rng) for _ in range(2000)])
     assert (runs.sum(axis=1) == 6).all()
     assert all(covers(chance(runs[:, i] > np.floor(x)), x % 1) for i, x in enumerate(expected))
+
+
+def test_rounding_many_tiny_numbers_keeps_the_sum_and_every_mean():
+    rng = np.random.default_rng(0)
+    expected = np.tile([0, 1, 2, 3, 4], 401) / 4010 * 2.3
+    expected[[5, 1000]] = 1.2, 0.5
+    runs = np.array([pivotal_rounding(expected, rng) for _ in range(3000)])
+    assert (runs.sum(axis=1) == 4).all()
+    assert (runs <= np.ceil(expected)).all()
+    for part in [5], [1000], slice(1, None, 5), slice(4, None, 5), slice(1990, None):
+        assert covers(mean(runs[:, part].sum(axis=1)), expected[part].sum())
+
+
+@pytest.mark.parametrize("sampler", [*selection.SAMPLERS.values(), barrier, deterministic])
+def test_every_sampler_has_the_one_call_shape(sampler):
+    pool = ar.Pool(line(np.arange(400.0)))
+    points, weights, *_ = sampler(pool, 60, np.random.default_rng(0))
+    assert len(points) == len(weights) == pytest.approx(60, abs=10)
+    design = ar.select(pool, 60, method=sampler, rng=0)
+    assert ar.fit(design, 3.0 + design.indices).coef == pytest.approx([3, 1])
 
 
 SAMPLERS = {

@@ -8,11 +8,11 @@ if TYPE_CHECKING:
     from activereg.designs.design import Design as Design
     from activereg.designs.design import RankWarning as RankWarning
     from activereg.designs.paper import draw as draw
-    from activereg.designs.paper import screen as screen
     from activereg.designs.paper import sparsify as sparsify
     from activereg.designs.paper import sparsify_deterministic as sparsify_deterministic
-    from activereg.designs.paper import sparsify_stream as sparsify_stream
     from activereg.designs.selection import select as select
+    from activereg.designs.streams import screen as screen
+    from activereg.designs.streams import sparsify_stream as sparsify_stream
     from activereg.fitting.advice import labels_needed as labels_needed
     from activereg.fitting.fit import fit as fit
     from activereg.fitting.model import Model as Model
@@ -26,7 +26,8 @@ _MODULES = {
     "spaces.pool": ["Pool"],
     "spaces.polynomials": ["Polynomials"],
     "designs.design": ["Design", "RankWarning"],
-    "designs.paper": ["draw", "screen", "sparsify", "sparsify_deterministic", "sparsify_stream"],
+    "designs.paper": ["draw", "sparsify", "sparsify_deterministic"],
+    "designs.streams": ["screen", "sparsify_stream"],
     "designs.selection": ["select"],
     "fitting.advice": ["labels_needed"],
     "fitting.fit": ["fit"],

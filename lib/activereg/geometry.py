@@ -8,6 +8,7 @@ from activereg.arrays import Array, in_blocks
 
 # Far above rounding error and far below any real difference, so that ties fall alike on every machine.
 TIE = 1e-9
+SKETCH_WIDTH = 128  # a random projection to so many columns keeps distances well enough to split by
 
 
 def scaling(inputs: Array) -> tuple[Array, Array]:
@@ -23,7 +24,7 @@ def scaling(inputs: Array) -> tuple[Array, Array]:
 
 def scaling_variances(means: Array, variances: Array) -> Array:
     """Return the columns' variances, but 1/4 for any of zeros and ones, so that a rare one is no outlier."""
-    return np.where(np.isclose(variances, means * (1 - means), rtol=TIE, atol=0), 0.25, variances)
+    return np.where(np.isclose(variances, means * (1 - means), rtol=1e-6, atol=0), 0.25, variances)
 
 
 def standardised(inputs: Array) -> Array:
@@ -71,7 +72,9 @@ def cells(places: Array, most: int, rng: "np.random.Generator", *, step: int = 1
         Part j is ``order[bounds[j]:bounds[j + 1]]``, and its size is a multiple of `step`. Their number is
         a power of two, and parts 2j and 2j + 1 are siblings.
     """
-    count = len(places)
+    count, width = places.shape
+    if width > SKETCH_WIDTH:
+        places = places @ rng.standard_normal((width, SKETCH_WIDTH)) / np.sqrt(SKETCH_WIDTH)
     order, bounds = np.arange(count), np.array([0, count])
     while (sizes := np.diff(bounds)).max() > most:
         # Pad every part to one length with its own mean, so that all are split at once.
@@ -97,13 +100,13 @@ def _first_scores(parts: Array, rng: "np.random.Generator") -> Array:
     return scores[..., 0]
 
 
-def principal_scores(places: Array, count: int, rng: "np.random.Generator") -> Array:
-    """Return the scores of centred rows on up to `count` principal components, by a randomised SVD."""
-    directions = rng.standard_normal((places.shape[1], min(count + 10, *places.shape)))
+def principal_axes(places: Array, count: int, rng: "np.random.Generator") -> tuple[Array, Array]:
+    """Return up to `count` principal axes of centred rows, and their singular values, by a randomised SVD."""
+    axes = rng.standard_normal((places.shape[1], min(count + 20, *places.shape)))
     for _ in range(2):
-        directions = np.linalg.qr(places.T @ (places @ directions)).Q
-    scores = places @ directions
-    variances, turn = np.linalg.eigh(scores.T @ scores)
-    turn *= np.sign(rng.standard_normal(len(turn)) @ turn)  # so that no sign is left to the machine
-    leading = np.flatnonzero(variances >= TIE * variances[-1])[::-1][:count]
-    return scores @ turn[:, leading]
+        axes = np.linalg.qr(places.T @ (places @ axes)).Q
+    _, values, rotation = np.linalg.svd(places @ axes, full_matrices=False)
+    leading = np.count_nonzero(values[:count] >= 1e-7 * values[0])
+    axes = axes @ rotation[:leading].T
+    signs = np.sign(rng.standard_normal(len(axes)) @ axes)  # so that none is left to the machine
+    return axes * signs, values[:leading]

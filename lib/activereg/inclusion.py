@@ -11,6 +11,7 @@ from activereg.geometry import TIE
 # raises the worst case by at most 1 / (1 − FLOOR_SHARE).
 FLOOR_SHARE = 0.12
 CANDIDATES_PER_LABEL = 16  # points that stand for a continuous space
+GROUP = 16  # tiny numbers that are rounded together
 
 
 def leverage_floor(mass: Array, tau: Array) -> float:
@@ -18,8 +19,8 @@ def leverage_floor(mass: Array, tau: Array) -> float:
     rise = (mass @ tau) * FLOOR_SHARE / (1 - FLOOR_SHARE)
     while True:  # Newton's method, from above
         floor = (rise + mass @ tau) / mass.sum()
-        below = tau <= floor
-        if below.all():
+        below = np.flatnonzero(tau <= floor)
+        if len(below) == len(tau):
             return float(floor)
         mass, tau = mass[below], tau[below]
 
@@ -48,6 +49,8 @@ def pivotal_rounding(expected: Array, rng: "np.random.Generator") -> Array:
     Neighbours duel for their fractions, and the survivors duel again (Deville and Tillé, 1998). So no coin
     moves more than two numbers, which chapter 9's theorem needs.
     """
+    if len(expected) > 8 * GROUP * max(expected.sum(), 1):
+        return _rounded_by_groups(expected, rng)
     whole = np.floor(expected + TIE).astype(np.int64)
     holder, stake = np.arange(len(expected)), np.maximum(expected - whole, 0)
     while len(holder) > 1:
@@ -59,8 +62,28 @@ def pivotal_rounding(expected: Array, rng: "np.random.Generator") -> Array:
         coin = rng.random(len(joint))
         left_carries = np.where(settled, coin * (2 - joint) < 1 - left, coin * joint < left)
         whole[np.where(left_carries, holder[1::2], holder[::2])[settled]] += 1
-        holder, stake = np.where(left_carries, holder[::2], holder[1::2]), joint - settled
+        holder = np.where(left_carries, holder[::2], holder[1::2])
+        stake = np.where(settled, joint - 1, joint)
     whole[holder[stake > 0.5]] += 1
+    return whole
+
+
+def _rounded_by_groups(expected: Array, rng: "np.random.Generator") -> Array:
+    """Round numbers that are mostly tiny, in a few passes.
+
+    Duels within a group whose sum is under 1 only choose its survivor, in proportion to the numbers. So the
+    groups duel first, beside the large numbers, and only the winners choose a member.
+    """
+    large = np.flatnonzero(expected > 1 / GROUP)
+    groups = np.append(expected, np.zeros(-len(expected) % GROUP)).reshape(-1, GROUP)
+    groups.flat[large] = 0
+    rounded = pivotal_rounding(np.append(groups.sum(axis=1), expected[large]), rng)
+    winners = np.flatnonzero(rounded[: len(groups)])
+    running = groups[winners].cumsum(axis=1)
+    members = np.argmax(running > rng.random((len(winners), 1)) * running[:, -1:], axis=1)
+    whole = np.zeros(len(expected), np.int64)
+    whole[large] = rounded[len(groups) :]
+    whole[GROUP * winners + members] = 1
     return whole
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 import activereg as ar
-from activereg.designs import paper
-from activereg.samplers import independent, stream
+from activereg.designs import paper, streams
+from activereg.samplers import independent
 from breaks import breaks, rewrite
 from breaks.faults import repeating
 
@@ -24,7 +24,7 @@ def a_few_arrivals_kept_at_random(monkeypatch):
         kept = rng.choice(len(arrivals), 2 * space.rank, replace=False)
         return kept, np.full(len(kept), 1 / len(kept))
 
-    monkeypatch.setattr(stream, "rejection", rejection)
+    monkeypatch.setattr(streams, "rejection", rejection)
 
 
 @breaks("sparsified_norms", "sparsified_excess", "table_corner", **FEW_COUPONS)

@@ -5,8 +5,7 @@ import dataclasses
 import numpy as np
 
 import activereg as ar
-from activereg.designs import paper
-from activereg.samplers import barrier, independent
+from activereg.samplers import barrier, independent, potential
 from breaks import breaks, rewrite
 from breaks.faults import repeating, replace_sampler, unweighted
 
@@ -15,13 +14,14 @@ FEW_COUPONS = {"ranks": [16, 64]}
 
 def redraw(monkeypatch, sampler):
     """Keep the length of each barrier run, but take its points and weights from another sampler."""
+    whole = barrier.run
 
     def run(space, gamma, rng):
-        trace = barrier.barrier(space, gamma, rng)
+        trace = whole(space, gamma, rng)
         points, weights = sampler(space, len(trace.points), rng)
         return dataclasses.replace(trace, points=points, weights=weights)
 
-    monkeypatch.setattr(paper, "barrier", run)
+    monkeypatch.setattr(barrier, "run", run)
 
 
 @breaks(
@@ -52,18 +52,18 @@ def leverage_draws_until_every_coupon_is_seen(monkeypatch):
 @breaks("laws_move", in_tests=True, **FEW_COUPONS)
 def a_law_that_ignores_the_eigenvalues(monkeypatch):
     monkeypatch.setattr(
-        barrier, "repulsion", lambda values, lower, upper: np.ones_like(values) * 4 / (upper - lower)
+        potential, "repulsion", lambda values, lower, upper: np.ones_like(values) * 4 / (upper - lower)
     )
 
 
 @breaks("between_barriers", **FEW_COUPONS)
 def no_lower_barrier(monkeypatch):
-    monkeypatch.setattr(barrier, "repulsion", lambda values, lower, upper: 1 / (upper - values))
+    monkeypatch.setattr(potential, "repulsion", lambda values, lower, upper: 1 / (upper - values))
 
 
 @breaks("bounded_noise", **FEW_COUPONS)
 def no_upper_barrier(monkeypatch):
-    monkeypatch.setattr(barrier, "repulsion", lambda values, lower, upper: 1 / (values - lower))
+    monkeypatch.setattr(potential, "repulsion", lambda values, lower, upper: 1 / (values - lower))
 
 
 @breaks("each_draw_unbiased", **FEW_COUPONS)
@@ -77,7 +77,7 @@ def barriers_that_draw_apart_too_slowly(monkeypatch):
         start = gamma / (1 - gamma**2)
         return progress / (1 + gamma / 3) - start, progress / (1 - gamma / 3) + start
 
-    monkeypatch.setattr(barrier, "barriers", barriers)
+    monkeypatch.setattr(potential, "barriers", barriers)
 
 
 @breaks("one_speed", **FEW_COUPONS)

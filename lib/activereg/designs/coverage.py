@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from activereg.arrays import Array
+from activereg.arrays import Array, in_blocks
 from activereg.spaces.base import Space
 
 # A split must raise the log likelihood by this, plus the logarithm of the number of columns tried.
-EVIDENCE = 5
-REFERENCE_POINTS, MOST_POINTS, MOST_CELLS = 4000, 2000, 2_000_000
+SPLIT_PENALTY = 5
+FALSE_ALARM = 1e-3  # of the test for a linear discriminant
+# These bound the cost.
+REFERENCE_POINTS, MOST_POINTS, MOST_ENTRIES, MOST_STRATA = 4000, 2000, 2_000_000, 32
 
 
 class Strata:
@@ -25,18 +27,19 @@ class Strata:
         from sklearn.tree import DecisionTreeClassifier
 
         self._space, rng = space, np.random.default_rng(0)  # fixed, so that a history has one set of weights
-        size = int(np.clip(MOST_CELLS // space.width, 1000, REFERENCE_POINTS))
-        self.reference = (
-            np.arange(space.size) if space.size and space.size <= size else space.sample(size, rng)
-        )
-        some = rng.permutation(points)[:MOST_POINTS]
-        self._discriminant = _discriminant(space, some, self.reference)
-        columns = self._columns(np.concatenate([self.reference, some]))
+        size = int(np.clip(MOST_ENTRIES // space.width, 1000, REFERENCE_POINTS))
+        if space.size and space.size <= size:
+            self.reference = np.arange(space.size)
+        else:
+            self.reference = space.sample(size, rng)
+        subsample = rng.permutation(points)[:MOST_POINTS]
+        self._discriminant = _discriminant(space, subsample, self.reference)
+        columns = self._columns(np.concatenate([self.reference, subsample]))
         # The tree works in single precision, so it is given ranks.
         self._sorted = np.sort(columns, axis=0)
-        evidence = (EVIDENCE + np.log(columns.shape[1])) / np.log(2) / len(columns)
+        least_gain = (SPLIT_PENALTY + np.log(columns.shape[1])) / np.log(2) / len(columns)
         self._tree = DecisionTreeClassifier(
-            criterion="entropy", max_leaf_nodes=32, min_impurity_decrease=evidence, random_state=0
+            criterion="entropy", max_leaf_nodes=MOST_STRATA, min_impurity_decrease=least_gain, random_state=0
         )
         self._tree.fit(self._ranks(columns), np.arange(len(columns)) >= len(self.reference))
         nodes = self._tree.tree_.node_count
@@ -47,7 +50,7 @@ class Strata:
         """Return the region of each point."""
         if self._tree.get_n_leaves() == 1:
             return np.zeros(len(points), int)
-        parts = np.array_split(points, 1 + len(points) * self._space.width // MOST_CELLS)
+        parts = in_blocks(points, self._space.width, MOST_ENTRIES)
         return np.concatenate([self._tree.apply(self._ranks(self._columns(part))) for part in parts])
 
     def label_density(self, points: Array) -> Array:
@@ -72,4 +75,4 @@ def _discriminant(space: Space, points: Array, reference: Array) -> Array:
     difference = basis.mean(axis=0) - space.basis(reference).mean(axis=0)
     spread = max(1, np.mean(np.abs(basis) ** 2))
     statistic = np.sum(np.abs(difference) ** 2) / (spread / len(points) + 1 / len(reference))
-    return difference.conj() if statistic > chdtri(space.rank, 1e-3) else np.zeros(space.rank)
+    return difference.conj() if statistic > chdtri(space.rank, FALSE_ALARM) else np.zeros(space.rank)

@@ -1,4 +1,4 @@
-"""A design: distinct points of a space, each with a weight."""
+"""A design: weighted points, with the frozen history of batches that they are derived from."""
 
 import warnings
 from functools import cached_property
@@ -9,18 +9,16 @@ import numpy as np
 from activereg.arrays import Array, among, read_only
 from activereg.designs.coverage import Strata
 from activereg.designs.history import Batch, History
-from activereg.designs.weights import derived_weights
+from activereg.designs.weighted import WeightedPoints
+from activereg.designs.weights import Weights, derived_weights
 from activereg.spaces.base import Space, require_space
-
-# A direction that a design sees this faintly, against its best, counts as unseen.
-SINGULAR = 1e-13
 
 
 class RankWarning(UserWarning):
     """A design's points do not determine every function of its space."""
 
 
-class Design:
+class Design(WeightedPoints):
     """Points to label, with weights such that Σ w f(x)² estimates the mean of f² under D. It never changes.
 
     Parameters
@@ -77,26 +75,14 @@ class Design:
         return self.history.points
 
     @property
-    def indices(self) -> Array:
-        """The distinct row positions, from 0."""
-        if self.space.size is None:
-            raise AttributeError("a continuous space has no rows: use design.points")
-        return self.points
-
-    @property
     def weights(self) -> Array:
         """The weight on each point's squared residual. A sampler's sum to about 1."""
-        return self._weights[0]
-
-    @property
-    def sample_weight(self) -> Array:
-        """The weights scaled to mean 1, as scikit-learn and statsmodels expect."""
-        return self.weights / self.weights.mean()
+        return self._weights.for_fit
 
     @property
     def error_weights(self) -> Array:
         """Weights that sum to 1, for a mean over D. Beside labels in hand they are not truncated."""
-        return self._weights[1] / self._weights[1].sum()
+        return self._weights.for_error
 
     @property
     def batches(self) -> tuple[Batch, ...]:
@@ -136,22 +122,12 @@ class Design:
     @property
     def draws(self) -> int:
         """The number of points with repeats counted: the paper's s."""
-        return int(np.count_nonzero(self.history.merged[1] >= 0))
-
-    @cached_property
-    def basis(self) -> Array:
-        """The space's orthonormal basis at the points, one row each."""
-        return read_only(self.space.basis(self.points))
+        return int(np.count_nonzero(self.history.point_numbers >= 0))
 
     @property
-    def spectrum(self) -> tuple[float, float]:
-        """The extreme eigenvalues of G = Σ w v v*, between which every norm² is misjudged."""
-        return float(self._eigenvalues[0]), float(self._eigenvalues[-1])
-
-    @property
-    def rank(self) -> int:
-        """How many of the space's dimensions the points determine."""
-        return int(np.count_nonzero(self._eigenvalues))
+    def has_lost_rank(self) -> bool:
+        """Whether the points are enough to determine every function of the space, and yet do not."""
+        return not self.space.rank_exceeds(len(self)) and self.rank < self.space.rank
 
     @cached_property
     def unrepresented(self) -> Array:
@@ -169,7 +145,8 @@ class Design:
     @cached_property
     def unrepresented_share(self) -> float:
         """The share of D that `unrepresented` covers."""
-        if not len(self.history.excluded) and all(batch.status == "sampled" for batch in self.batches):
+        is_sampled = all(batch.status == "sampled" for batch in self.batches)
+        if is_sampled and not len(self.history.excluded):
             return 0.0
         return float(self._strata.mass[self._strata.counts == 0].sum())
 
@@ -194,15 +171,11 @@ class Design:
             )
             warnings.warn(message, RankWarning, stacklevel=3)
 
-    def __len__(self) -> int:
-        return len(self.points)
-
     def __repr__(self) -> str:
-        size = (
-            f"{len(self):,} points"
-            if self.space.size is None
-            else f"{len(self):,} of {self.space.size:,} rows"
-        )
+        if self.space.size is None:
+            size = f"{len(self):,} points"
+        else:
+            size = f"{len(self):,} of {self.space.size:,} rows"
         if len(self.new) != len(self):
             size += f" ({len(self.new):,} new)"
         if self.draws != len(self):
@@ -216,17 +189,12 @@ class Design:
         return f"Design: {size}, {rank}, spectrum {low:.2f} to {high:.2f}"
 
     def _by_point(self, by_batch: list[Array]) -> Array:
-        return np.concatenate(by_batch)[self.history.merged[0]]
+        return np.concatenate(by_batch)[self.history.first_entries]
 
     @cached_property
-    def _weights(self) -> tuple[Array, ...]:
-        return tuple(map(read_only, derived_weights(self.space, self.history)))
+    def _weights(self) -> Weights:
+        return Weights(*map(read_only, derived_weights(self.space, self.history)))
 
     @cached_property
     def _strata(self) -> Strata:
         return Strata(self.space, self.points)
-
-    @cached_property
-    def _eigenvalues(self) -> Array:
-        values = np.linalg.eigvalsh((self.basis.conj().T * self.weights) @ self.basis)
-        return np.where(values > SINGULAR * values[-1], values, 0.0)

@@ -72,17 +72,28 @@ class History(Saved):
         return np.concatenate([self.excluded[:0], *(batch.points for batch in self.batches)])
 
     @cached_property
-    def merged(self) -> tuple[Array, Array]:
-        """Where in `chosen` each point first stands, and which point each entry is: −1 if it failed."""
-        kept = np.flatnonzero(~among(self.chosen, self.excluded))
-        place = np.full(len(self.chosen), -1)
-        first, place[kept] = distinct(self.chosen[kept])
-        return kept[first], place
+    def first_entries(self) -> Array:
+        """Where in `chosen` each of `points` first stands."""
+        kept, first, _ = self._distinct
+        return kept[first]
+
+    @cached_property
+    def point_numbers(self) -> Array:
+        """Which of `points` each entry of `chosen` is: −1 if it failed."""
+        kept, _, numbers_of_kept = self._distinct
+        numbers = np.full(len(self.chosen), -1)
+        numbers[kept] = numbers_of_kept
+        return numbers
 
     @cached_property
     def points(self) -> Array:
         """The distinct points that have not failed, in order of first appearance."""
-        return read_only(self.chosen[self.merged[0]])
+        return read_only(self.chosen[self.first_entries])
+
+    @cached_property
+    def _distinct(self) -> tuple[Array, Array, Array]:
+        kept = np.flatnonzero(~among(self.chosen, self.excluded))
+        return kept, *distinct(self.chosen[kept])
 
     def plus(self, batch: Batch, state: Any = None) -> "History":
         """Return the history with one more batch, which counts among the latest."""

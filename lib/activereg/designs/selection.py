@@ -118,8 +118,7 @@ def _extended(
         return history.plus(Batch.of(rest, np.full(len(rest), each), each))
     if not budget:
         return history
-    if budget * max(space.width, 50) > MOST_ENTRIES:
-        whole_number(f"at rank {space.rank:,}, budget", budget, most=MOST_ENTRIES // max(space.rank, 50))
+    _refuse_large_budget(space, budget)
     if len(taken) and method in FIRST_BATCH_ONLY:
         raise ValueError(f"method {method!r} takes no after, labeled or exclude; the default does")
 
@@ -132,6 +131,14 @@ def _extended(
         history = _sampled(space, history, history.state, budget, rng)
         budget -= len(history.points) - known
     return _sampled(space, history, sampler, budget, rng) if budget else history
+
+
+def _refuse_large_budget(space: Space, budget: int) -> None:
+    if budget * max(space.width, 50) <= MOST_ENTRIES:  # which needs no rank
+        return
+    most = MOST_ENTRIES // max(space.rank, 50)
+    if budget > most:
+        raise ValueError(f"at rank {space.rank:,}, budget is {budget:,}, past the limit of {most:,}")
 
 
 def _spans(space: Space, points: Array) -> bool:
@@ -148,9 +155,8 @@ def _sampled(
         raise ValueError("a sampler must return a pair: the points, and their weights")
     points, weights, *state = result
     batch = Batch.of(space.as_points(points, "the sampler's points"), weights, remainder.point_mass)
-    if (
-        len(batch.points) and not 1 / 3 < batch.weights.sum() < 3
-    ):  # as for weights of 1: they are only relative
-        batch = Batch.of(batch.points, batch.weights / batch.weights.sum(), remainder.point_mass)
+    total = batch.weights.sum()
+    if total and not 1 / 3 < total < 3:  # the weights are only relative, as when they are all 1
+        batch = Batch.of(batch.points, batch.weights / total, remainder.point_mass)
     free = ~among(batch.points, remainder.taken)
     return history.plus(Batch(batch.points[free], batch.weights[free], batch.probabilities[free]), *state)

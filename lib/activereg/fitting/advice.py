@@ -14,7 +14,7 @@ from activereg.spaces.base import Space, require_space
 
 @dataclass(frozen=True)
 class LearningCurve(Saved):
-    """The default method's mean excess at rising budgets in a space of some rank and size, for noisy residuals."""
+    """The default method's mean excess at rising budgets, for noisy residuals in some space."""
 
     budgets: Array
     excesses: Array

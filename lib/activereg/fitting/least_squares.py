@@ -4,7 +4,7 @@ import numpy as np
 from scipy import linalg
 
 from activereg.arrays import Array
-from activereg.designs.design import SINGULAR
+from activereg.designs.weighted import SINGULAR
 
 
 def solve(basis: Array, weights: Array, labels: Array) -> Array:

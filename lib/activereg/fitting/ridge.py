@@ -22,29 +22,40 @@ class Ridge(NamedTuple):
 
 
 def ridge(basis: Array, weights: Array, loadings: Array, labels: Array) -> Ridge:
-    """Penalise a space's `loadings`, but for the constant, as the marginal likelihood asks."""
-    root, constant, loadings = np.sqrt(weights / weights.mean()), loadings[:, 0], loadings[:, 1:]
-    level = root * (basis @ constant)
-    size = np.vdot(level, level).real
-    to_level = level.conj() / size if size > 1e-12 * len(level) else np.zeros(len(level))
-    # Take the constant out of the features and the labels, and the rest is plain ridge regression.
-    loadings = loadings - np.outer(constant, (to_level * root) @ basis @ loadings)
-    target = root * labels - level * (to_level @ (root * labels))
-    U, values, Vh = linalg.svd(root[:, None] * (basis @ loadings), full_matrices=False, check_finite=False)
-    kept = values > 1e-11 * max(values.max(initial=0), 1)
-    U, values, directions = U[:, kept], values[kept], loadings @ Vh[kept].conj().T
-    along = U.conj().T @ target
-    unfitted = np.maximum(1 - (level * to_level).real - np.linalg.norm(U, axis=1) ** 2, 0)
-    unfitted[unfitted < 1e-10] = 0  # the label alone fixes a direction
-    beyond = np.where(unfitted > 0, target - U @ along, 0)
+    """Fit with a penalty on the coefficients of a space's `loadings`, but for the first, the constant."""
+    root = np.sqrt(weights / weights.mean())
+    basis, labels = root[:, None] * basis, root * labels
+    constant, features = loadings[:, 0], loadings[:, 1:]
 
-    penalties = PENALTIES * max(values.max(initial=0), 1) ** 2
-    inflation = 1 + values**2 / penalties[:, None]
-    variances = (np.sum(np.abs(along) ** 2 / inflation, axis=1) + np.vdot(beyond, beyond).real) / len(labels)
-    deviances = (len(labels) - 1) * np.log(variances + 1e-300) + np.log(inflation).sum(axis=1)
-    best = np.argmax(deviances <= deviances.min() + 1e-6)
-    shrinkage = 1 / inflation[best]
+    # Centre the features and the labels, and the rest is plain ridge regression.
+    ones = basis @ constant
+    size = np.vdot(ones, ones).real
+    to_mean = ones.conj() / size if size > 1e-12 * len(ones) else np.zeros(len(ones))
+    features = features - np.outer(constant, to_mean @ basis @ features)
+    mean = to_mean @ labels
+    centred = labels - mean * ones
 
-    coordinates = directions @ (along * (1 - shrinkage) / values) + constant * (to_level @ (root * labels))
-    complement = np.maximum(unfitted + np.abs(U) ** 2 @ shrinkage, 1e-300)
-    return Ridge(coordinates, 1 - complement, (beyond + U @ (shrinkage * along)) / complement / root)
+    U, values, Vh = linalg.svd(basis @ features, full_matrices=False, check_finite=False)
+    kept = values > 1e-11 * values.max(initial=1)
+    U, values, directions = U[:, kept], values[kept], features @ Vh[kept].conj().T
+    components = U.conj().T @ centred
+    # Without a penalty, these are 1 − leverage and the residuals. Both are 0 where a label fixes a direction.
+    complement = 1 - (ones * to_mean).real - np.linalg.norm(U, axis=1) ** 2
+    complement[complement < 1e-10] = 0
+    residuals = np.where(complement > 0, centred - U @ components, 0)
+
+    penalty = _most_likely_penalty(values, components, residuals)
+    shrinkage = penalty / (values**2 + penalty)
+    coordinates = mean * constant + directions @ (components * (1 - shrinkage) / values)
+    complement = np.maximum(complement + np.abs(U) ** 2 @ shrinkage, 1e-300)
+    residuals = residuals + U @ (shrinkage * components)
+    return Ridge(coordinates, 1 - complement, residuals / complement / root)
+
+
+def _most_likely_penalty(values: Array, components: Array, residuals: Array) -> float:
+    """Return the least penalty of greatest marginal likelihood, given the labels' singular components."""
+    penalties = PENALTIES * values.max(initial=1) ** 2
+    variances = 1 + values**2 / penalties[:, None]  # of each component, over the noise's
+    squares = np.sum(np.abs(components) ** 2 / variances, axis=1) + np.vdot(residuals, residuals).real
+    deviances = (len(residuals) - 1) * np.log(squares + 1e-300) + np.log(variances).sum(axis=1)
+    return penalties[np.argmax(deviances <= deviances.min() + 1e-6)]

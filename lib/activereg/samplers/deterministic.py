@@ -9,18 +9,16 @@ from activereg.spaces.base import Space
 TIE = 1e-8
 
 
-def deterministic(space: Space, count: int) -> tuple[Array, Array]:
-    """Choose `count` > d rows of a finite space, with the spectrum inside (1 ± √(d / count))².
+def deterministic(space: Space, count: int, rng: "np.random.Generator") -> tuple[Array, Array]:
+    """Choose `count` > d rows of a pool, with the spectrum inside (1 ± √(d / count))².
 
     The barriers move by fixed steps. Each step scores every row by the largest 1/w that keeps the
     lower potential from rising and the smallest that keeps the upper one from rising, and takes the row
     with the widest gap between the two. Costs O(count n d²).
     """
-    assert space.size is not None
     d, root = space.rank, np.sqrt(count / space.rank)
-    rows = np.arange(space.size)
-    rows = rows[space.tau(rows) > 0]
-    tau = space.tau(rows)
+    rows, _, tau = space.candidates(count, rng)
+    rows, tau = rows[tau > 0], tau[tau > 0]
     directions = space.basis(rows) / np.sqrt(tau)[:, None]
 
     lower, lower_step = -(root - 1) / root**2, (root - 1) / (root * count)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from activereg.arrays import Array, whole_number
+from activereg.arrays import Array
 from activereg.geometry import TIE
 from activereg.spaces.base import Space
 
@@ -17,11 +17,13 @@ def optimal(space: Space, count: int, rng: "np.random.Generator") -> tuple[Array
     The weights are equal, as for ordinary least squares, and estimate nothing about D. Costs O(n d s).
     """
     points, _, tau = space.candidates(32 * count, rng)
-    whole_number(
-        "for optimal design, points × rank × budget", len(points) * space.rank * count, most=MOST_WORK
-    )
+    work = len(points) * space.rank * count
+    if work > MOST_WORK:
+        raise ValueError(
+            f"for optimal design, points × rank × budget is {work:,}, past the limit of {MOST_WORK:,}"
+        )
     if tau.max() > MOST_TAU:
-        raise ValueError(f"optimal design is unstable here, as τ gradientes {tau.max():.0e}: use the default")
+        raise ValueError(f"optimal design is unstable here, as τ reaches {tau.max():.0e}: use the default")
     basis = space.basis(points)
     inverse = np.eye(space.rank, dtype=basis.dtype) / RIDGE
     variance = tau / RIDGE  # v* M⁻¹ v
@@ -30,7 +32,9 @@ def optimal(space: Space, count: int, rng: "np.random.Generator") -> tuple[Array
     for _ in range(count):
         gain = gradient / (1 + variance)
         gain[chosen] = -np.inf
-        chosen.append(best := int(np.argmax(gain >= gain.max() - 1e3 * TIE * abs(gain.max()))))
+        is_tied = gain >= gain.max() - 1e3 * TIE * abs(gain.max())
+        best = int(np.argmax(is_tied))
+        chosen.append(best)
         step = inverse @ basis[best].conj() / np.sqrt(1 + variance[best])
         overlap, second = basis @ step, basis @ (inverse @ step)
         variance -= np.abs(overlap) ** 2

@@ -3,22 +3,26 @@
 import numpy as np
 
 from activereg.arrays import Array
-from activereg.geometry import principal_scores, standardised
+from activereg.geometry import principal_axes, standardised
 from activereg.spaces.base import Space
 from activereg.spaces.pool import Pool
 
 LABELS_PER_COMPONENT = 3
+LEAST_INPUTS = 10  # components in which nearness is measured, however few are fitted
 # The components and the batch come from a uniform sample, so the cost does not grow with the pool.
-DRAWS_PER_LABEL, MOST_CELLS = 32, 10_000_000
+DRAWS_PER_LABEL, LEAST_DRAWS, MOST_ENTRIES = 32, 1024, 10_000_000
 
 
 def principal_pool(space: Space, count: int, known: int, rng: "np.random.Generator") -> tuple[Array, Pool]:
     """Return more than `count` points of D, and their leading principal components as a pool."""
     points = space.sample(1, rng)
     width = space.inputs(points).shape[1]
-    draws = max(min(DRAWS_PER_LABEL * max(count, 32), MOST_CELLS // width), 4 * count)
+    wanted = max(DRAWS_PER_LABEL * count, LEAST_DRAWS)
+    draws = max(min(wanted, MOST_ENTRIES // width), 4 * count)
     while len(points) <= count:
         points = np.unique(np.concatenate([points, space.sample(draws, rng)]), axis=0)
     components = min((known + count) // LABELS_PER_COMPONENT, count - 1)
-    scores = principal_scores(standardised(space.inputs(points)), max(components, 10), rng)
+    places = standardised(space.inputs(points))
+    axes, _ = principal_axes(places, max(components, LEAST_INPUTS), rng)
+    scores = places @ axes
     return points, Pool(np.column_stack([np.ones(len(points)), scores[:, :components]]), inputs=scores)

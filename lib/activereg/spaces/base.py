@@ -1,15 +1,13 @@
 """What samplers and fits may ask of a space."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from activereg.arrays import Array, positive_number
-from activereg.saving import Saved
+from activereg.spaces.member import Member
 
 
 class Quadrature(NamedTuple):
@@ -37,6 +35,66 @@ class Space(ABC):
     rank: int
     size: int | None
 
+    # The paper needs only these.
+
+    @abstractmethod
+    def basis(self, points: Array) -> Array:
+        """Return v(x) for each point, as the rows of an m × d array, with E v v* = I under D."""
+
+    def tau(self, points: Array) -> Array:
+        """Return τ(x) = |v(x)|², the largest |f(x)|² of any f with norm 1."""
+        return np.linalg.norm(self.basis(points), axis=1) ** 2
+
+    @property
+    @abstractmethod
+    def max_tau(self) -> float:
+        """K, the supremum of τ. It may be infinite."""
+
+    @abstractmethod
+    def sample(self, count: int, rng: "np.random.Generator") -> Array:
+        """Draw points independently from D."""
+
+    @abstractmethod
+    def sample_leverage(self, count: int, rng: "np.random.Generator") -> Array:
+        """Draw points independently from D' = D τ / d."""
+
+    # From and to the user's terms.
+
+    @abstractmethod
+    def as_points(self, points: Any, name: str = "points") -> Array:
+        """Return a user's points as an array, or raise a ValueError that names the argument."""
+
+    def features(self, points: Array) -> Array:
+        """Return the functions that coefficients refer to, at each point, as real columns."""
+        return self.basis(points)
+
+    @abstractmethod
+    def coefficients(self, coordinates: Array) -> Array:
+        """Turn coordinates in `basis` (d, or d × targets) into coefficients of the user's features."""
+
+    @abstractmethod
+    def evaluate(self, X: Any, coordinates: Array) -> Array:
+        """Evaluate the function with these coordinates at new feature rows (a pool) or points."""
+
+    def function(self, coordinates: Array) -> Any:
+        """Return that function as an object like `Member`; for a large space, one that does not hold it."""
+        return Member(self, coordinates)
+
+    # For the methods that go beyond the paper.
+
+    @abstractmethod
+    def inputs(self, points: Array) -> Array:
+        """Return the real coordinates, m × k, in which near points may be expected to have near labels."""
+
+    @abstractmethod
+    def candidates(self, count: int, rng: "np.random.Generator") -> Quadrature:
+        """Return every row of a pool, in order, or at least `count` distinct points spread evenly over D'."""
+
+    @property
+    def point_mass(self) -> float:
+        """The probability of one point under D: 1/n, or next to nothing in a continuous space."""
+        return 1e-12 if self.size is None else 1 / self.size
+
     @property
     def width(self) -> int:
         """The number of features, of which some may depend on others."""
@@ -60,75 +118,6 @@ class Space(ABC):
         """The coordinates of the best fits to 1 and to each standardised feature, as columns."""
         points, mass, _ = self.candidates(4096, np.random.default_rng(0))
         return np.column_stack([mass @ self.basis(points).conj(), np.eye(self.rank)])
-
-    @property
-    def point_mass(self) -> float:
-        """The chance of one point under D: 1/n, or next to nothing in a continuous space."""
-        return 1 / (self.size or 1e12)
-
-    @property
-    @abstractmethod
-    def max_tau(self) -> float:
-        """K, the supremum of τ. It may be infinite."""
-
-    @abstractmethod
-    def as_points(self, points: Any, name: str = "points") -> Array:
-        """Return a user's points as an array, or raise a ValueError that names the argument."""
-
-    @abstractmethod
-    def basis(self, points: Array) -> Array:
-        """Return v(x) for each point, as the rows of an m × d array, with E v v* = I under D."""
-
-    def tau(self, points: Array) -> Array:
-        """Return τ(x) = |v(x)|², the largest |f(x)|² of any f with norm 1."""
-        return np.linalg.norm(self.basis(points), axis=1) ** 2
-
-    def features(self, points: Array) -> Array:
-        """Return the functions that coefficients refer to, at each point, as real columns."""
-        return self.basis(points)
-
-    @abstractmethod
-    def inputs(self, points: Array) -> Array:
-        """Return the real coordinates, m × k, in which near points may be expected to have near labels."""
-
-    @abstractmethod
-    def sample(self, count: int, rng: "np.random.Generator") -> Array:
-        """Draw points independently from D."""
-
-    @abstractmethod
-    def sample_leverage(self, count: int, rng: "np.random.Generator") -> Array:
-        """Draw points independently from D' = D τ / d."""
-
-    @abstractmethod
-    def candidates(self, count: int, rng: "np.random.Generator") -> Quadrature:
-        """Return every row of a pool, in order, or at least `count` distinct points spread evenly over D'."""
-
-    @abstractmethod
-    def coefficients(self, coordinates: Array) -> Array:
-        """Turn coordinates in `basis` (d, or d × targets) into coefficients of the user's features."""
-
-    @abstractmethod
-    def evaluate(self, X: Any, coordinates: Array) -> Array:
-        """Evaluate the function with these coordinates at new feature rows (a pool) or points."""
-
-    def function(self, coordinates: Array) -> Any:
-        """Return that function as an object like `Member`; for a large space, one that does not hold it."""
-        return Member(self, coordinates)
-
-
-@dataclass(frozen=True)
-class Member(Saved):
-    """A function of a space that is small enough to be carried whole."""
-
-    space: Any
-    coordinates: Array
-
-    def __call__(self, X: Any) -> Array:
-        return self.space.evaluate(X, self.coordinates)
-
-    def blocks(self, X: Any, inputs: Any = None) -> Iterator[Array]:
-        """Yield the inputs of the points X, in one block or several."""
-        yield self.space.inputs(self.space.as_points(X, "X"))
 
 
 def require_space(space: Any) -> Space:

@@ -1,7 +1,7 @@
 """The span of a table's columns, with its rows equally likely."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,14 @@ from activereg.spaces.rows import Layout, RowFunction
 from activereg.spaces.span import Span, find_span, squared_norms
 
 # A wider pool finds its span only when that is needed, which a budget under the rank can avoid.
-WIDE = 256
+LAZY_WIDTH = 256
+
+
+class Analysis(NamedTuple):
+    """What the passes over X find."""
+
+    span: Span
+    leverage: Array
 
 
 class Pool(Space):
@@ -60,7 +67,7 @@ class Pool(Space):
         for matrix in {self._X, self._inputs}:
             matrix.detach()
         with blocks.threads_on_blocks():
-            self._unit = self._X.units() if self.width > WIDE else self._span.shift.unit
+            self._unit = self._X.units() if self.width > LAZY_WIDTH else self._span.shift.unit
             self._input_unit = self._unit if inputs is None else self._inputs.units()
 
     @property
@@ -75,21 +82,21 @@ class Pool(Space):
     @property
     def leverage(self) -> Array:
         """The diagonal of X (X*X)⁺ X*, which is τ / n and sums to `rank`. Read-only."""
-        return self._analysis[1]
+        return self._analysis.leverage
 
     @cached_property
-    def _analysis(self) -> tuple[Span, Array]:
+    def _analysis(self) -> Analysis:
         with blocks.threads_on_blocks():
             span = find_span(self._X)
             leverage = blocks.per_row(self._X.store, span.tau)
         leverage /= self.size
         np.minimum(leverage, 1, out=leverage)
         leverage.flags.writeable = False
-        return span, leverage
+        return Analysis(span, leverage)
 
     @property
     def _span(self) -> Span:
-        return self._analysis[0]
+        return self._analysis.span
 
     def rank_exceeds(self, count: int) -> bool:
         if count >= min(self.width, self.size):

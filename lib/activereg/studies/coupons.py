@@ -9,7 +9,7 @@ from scipy import sparse
 from activereg.arrays import Array, whole_number
 from activereg.designs.design import Design
 from activereg.samplers import independent
-from activereg.samplers.barrier import repulsion
+from activereg.samplers.potential import repulsion
 from activereg.spaces.pool import Pool
 
 BLANK = -1
@@ -68,7 +68,7 @@ class Coupons(Pool):
 
 
 class Diagonal:
-    """The methods of `barrier.Dense` for a diagonal G. A direction is a coupon, and a step costs O(d)."""
+    """The methods of `potential.Gram` for a diagonal G. A direction is a coupon, and a step costs O(d)."""
 
     def __init__(self, space: Coupons) -> None:
         self.space = space

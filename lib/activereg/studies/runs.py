@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from activereg.arrays import Array
-from activereg.designs.design import SINGULAR
+from activereg.designs.weighted import SINGULAR
 from activereg.samplers import independent
 from activereg.studies.problems import Problem
 

@@ -6,8 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import xlogy
 
-from activereg.samplers.barrier import RUN_LENGTH
-
 
 def chernoff(rank: int, max_tau: float, count: ArrayLike, level: ArrayLike) -> Any:
     """Bound the probability that λ_min ≤ `level` < 1, or that λ_max ≥ `level` > 1, after `count` draws.
@@ -16,11 +14,6 @@ def chernoff(rank: int, max_tau: float, count: ArrayLike, level: ArrayLike) -> A
     """
     exponent = np.subtract(level, 1) - xlogy(level, level)
     return np.minimum(1, rank * np.exp(exponent * np.asarray(count) / max_tau))
-
-
-def gamma_for(draws: float, rank: int) -> float:
-    """Return the step size at which the barrier method makes about so many draws."""
-    return (1 + draws / (RUN_LENGTH * rank)) ** -0.5
 
 
 def harmonic(count: int) -> float:

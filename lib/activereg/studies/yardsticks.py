@@ -8,15 +8,14 @@ from scipy import sparse
 
 from activereg.arrays import Array
 from activereg.designs.design import Design, RankWarning
-from activereg.designs.paper import sparsify
 from activereg.designs.selection import select
 from activereg.fitting.fit import fit
 from activereg.fitting.least_squares import operator
 from activereg.geometry import standardised
+from activereg.samplers.barrier import barrier
 from activereg.spaces.pool import Pool
 from activereg.studies.problems import Problem
 from activereg.studies.stock import STOCK, learner_predictions
-from activereg.studies.theory import gamma_for
 
 LINEAR_FITS = ("least_squares", "assisted")
 FITS = (*LINEAR_FITS, "flexible", *STOCK)
@@ -33,12 +32,7 @@ def designs(pool: Pool, budget: int, method: Any, trials: int, rng: "np.random.G
         if method == "random":
             return [Design(pool, rng.choice(pool.size, budget, replace=False)) for _ in range(trials)]
         if method == "barrier":
-            gamma = gamma_for(budget, pool.rank)
-            if gamma > 0.5:
-                raise ValueError(
-                    f"'barrier' needs about 5 labels for each of {pool.rank} dimensions, not {budget}"
-                )
-            return [sparsify(pool, gamma=gamma, rng=rng) for _ in range(trials)]
+            return [Design.drawn(pool, *barrier(pool, budget, rng)) for _ in range(trials)]
         return [select(pool, budget, method=method, rng=rng) for _ in range(trials)]
 
 

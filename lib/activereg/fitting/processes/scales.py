@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import linalg
 
 from activereg.arrays import Array
-from activereg.geometry import scaling
+from activereg.geometry import principal_axes, scaling
 from activereg.saving import Saved
 from activereg.spaces.base import Space
 
@@ -45,7 +44,8 @@ class InputScale(Saved):
         if ranks:
             scale = replace(scale, ranked=tuple(_rank_curves(scale(sample))))
         if rotated:
-            scale = replace(scale, rotation=_half_whitening(scale(sample)))
+            axes, values = principal_axes(scale(sample), COMPONENTS, np.random.default_rng(0))
+            scale = replace(scale, rotation=axes / np.sqrt(values + 1e-100))  # half whitened
         elif ranks and len(columns) > WIDE:
             logs = np.log(_lengths(scale(sample)))
             scale = replace(scale, length=(logs.mean(), LENGTH_WEIGHT / max(logs.std(), 0.1)))
@@ -117,16 +117,6 @@ def _rank_curves(places: Array) -> Iterator[tuple[int, Array, Array]]:
             midranks = ordered.searchsorted(knots, "left") + ordered.searchsorted(knots, "right")
             ranks = np.interp(ordered, knots, midranks)
             yield column, knots, (midranks - ranks.mean()) / ranks.std()
-
-
-def _half_whitening(places: Array) -> Array:
-    """Return the leading principal axes, scaled so that each component's variance falls to its root."""
-    axes = np.random.default_rng(0).standard_normal((places.shape[1], min(places.shape[1], 2 * COMPONENTS)))
-    for _ in range(3):
-        axes = linalg.qr(places.T @ (places @ axes), mode="economic")[0]
-    _, values, turn = linalg.svd(places @ axes, full_matrices=False)
-    kept = max(np.count_nonzero(values[:COMPONENTS] > 1e-7 * values[0]), 1)
-    return axes @ turn[:kept].T / np.sqrt(values[:kept] + 1e-100)
 
 
 def _skewness(values: Array) -> float:
