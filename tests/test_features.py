@@ -13,6 +13,7 @@ from activereg.saving import decoded, encoded
 from activereg.tables.candidates import read_candidates
 from activereg.tables.features import learn_features
 from activereg.tables.recipes import Recipe
+from activereg.tables.relations import find_relations
 
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame(
@@ -29,8 +30,8 @@ TABLE = pd.DataFrame(
 def learn(table, **options):
     """Return the features, the pool's matrix and the remarks."""
     pool = read_candidates(pd.DataFrame(table))
-    recipe = Recipe().amended(pool, **options).settled(pool, pool.names)
-    features, _, X = learn_features(pool, *recipe.sources(pool), recipe.degree)
+    recipe = Recipe().with_options(pool, **options).with_columns(pool, pool.names)
+    features, _, X = learn_features(pool, recipe)
     return features, X, pool.remarks
 
 
@@ -186,6 +187,8 @@ def with_gaps(table):
 
 TEMPERATURE = RNG.uniform(-10, 40, 300)
 LATTICE = pd.DataFrame([(a, b, 3 - a - b) for a in range(4) for b in range(4 - a)], columns=list("abc")) / 3
+BITS = np.random.default_rng(1).integers(2, size=(300, 210))
+SPARSE = np.where(np.arange(300) < 5, TEMPERATURE, np.nan)
 ROUNDED = {
     "two decimals": (shares(3).round(2), {"degree": 2}, 6),
     "linear": (shares(3).round(2), {}, 3),
@@ -203,6 +206,17 @@ ROUNDED = {
     "Scheffé's formula": (shares(3).round(2), {"formula": "0 + (a + b + c)^2"}, 6),
     "all pairs": (shares(3).round(2), {"formula": "(a + b + c)^2 + I(c^2)"}, 6),
     "a total": ((parts := shares(3, total=9)[["a", "b"]]).assign(both=parts.a + parts.b).round(1), {}, 3),
+    "beside many bits": (
+        shares(3).round(2).join(pd.DataFrame(BITS).add_prefix("bit")),
+        {},
+        3 + BITS.shape[1],
+    ),
+    "beside a sparse column": (shares(3).round(2).assign(t=SPARSE), {"include": "t"}, 5),
+    "pounds before kilograms": (
+        pd.DataFrame({"lb": (TEMPERATURE / 0.45359).round(), "kg": TEMPERATURE.round(3)}),
+        {},
+        2,
+    ),
     "two units": (pd.DataFrame({"c": TEMPERATURE, "f": 1.8 * TEMPERATURE + 32}).round(1), {"degree": 2}, 3),
 }
 
@@ -228,6 +242,23 @@ REAL = {
 def test_a_rounded_copy_never_displaces_the_exact_column(coarse):
     features, X, _ = learn({"coarse": coarse, "exact": TEMPERATURE.round(2)})
     np.testing.assert_array_equal(X[:, features.names.index("exact")], TEMPERATURE.round(2))
+
+
+def test_few_rows_and_coarse_columns_seldom_make_a_relation_by_chance():
+    found = 0
+    for rng in map(np.random.default_rng, range(20)):
+        alike = rng.normal(size=(12, 1)) + 0.05 * rng.normal(size=(12, 9))
+        coarse = 0.1 * rng.normal(size=(12, 1)) + 0.02 * rng.normal(size=(12, 3))
+        for columns in (alike.round(1).T, coarse.round(1).T):
+            relations = find_relations(dict(enumerate(columns)))
+            found += any(not np.allclose(columns[one.place], one.value(columns)) for one in relations)
+    assert found <= 4
+
+
+def test_tiny_numbers_do_not_join_a_sum_of_shares():
+    tiny = pd.DataFrame(1e-4 * np.random.default_rng(0).normal(size=(300, 4))).round(8).add_prefix("t")
+    features = learn(shares(3).round(2).join(tiny))[0]
+    assert [features.related(relation) for relation in features.relations] == [["a", "b", "c"]]
 
 
 @pytest.mark.parametrize("case", REAL)

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import spreadsheet as sheet
 from hypothesis import given, settings
@@ -150,6 +151,8 @@ def test_the_model_takes_the_columns_that_its_coefficients_name(tmp_path):
     for model in (result.model, ar.load("linear.json")):
         np.testing.assert_allclose(model.coef, result.coefficients)
         np.testing.assert_allclose(model.predict(named.tolist()), named @ result.coefficients)
+    frame = pd.DataFrame({"one": 1, "x": named[:, 1].astype(int), "square": named[:, 2]})
+    np.testing.assert_allclose(result.model.predict(frame), named @ result.coefficients)
     np.testing.assert_allclose(result.table["linear"], named @ result.coefficients)
     np.testing.assert_allclose(result.best.predict(named, named[:, 1]), result.predictions)
     by_formula = fit_plan(POOL, PLAN, formula="x + I(x^2)").model
@@ -475,7 +478,7 @@ def test_a_title_typed_above_a_plan_changes_nothing_and_is_kept(padding):
     assert fit_plan(POOL, PLAN).predictions.tolist() == before.tolist()
     select(4)
     plan = read_plan(PLAN)
-    assert (plan.table.title, len(plan.rows)) == (["March runs"], 12)
+    assert (plan.file.title, len(plan.rows)) == (["March runs"], 12)
 
 
 def test_a_sorted_plan_goes_on_as_the_library_would():
@@ -483,6 +486,13 @@ def test_a_sorted_plan_goes_on_as_the_library_would():
     sheet.edit(PLAN, lambda lines: lines.reverse())
     expected = ar.select(first.space, 8, after=first, rng=np.random.default_rng([1, 2]))
     assert set(select(8, seed=1).new) == set(expected.new)
+
+
+def test_the_coefficients_need_no_flexible_fit(monkeypatch):
+    monkeypatch.setattr(campaign, "made_flexible", None)
+    result = filled()
+    assert np.isfinite([*result.coefficients, result.model.rmse]).all()
+    assert not result.warning
 
 
 def test_a_later_batch_sees_the_labels():

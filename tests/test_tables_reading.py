@@ -96,6 +96,7 @@ SAME = {
     "empty rows": "\n" + CLEAN.replace("\nR3", "\n\n,,,\n  \nR3") + ",,,\n\n",
     "title": "My runs\n" + CLEAN,
     "two titles": "My runs\nExported in March\n\n" + SEMICOLONS,
+    "a title longer than the table": lines(*"abcdefgh") + CLEAN,
     "title with a comma": "My runs, March\n" + SEMICOLONS,
     "title from a spreadsheet": '"My runs, March",,,\n,,,\n' + CLEAN,
     "title to the left": "My runs,,,,\n" + "".join(f",{line}\n" for line in CLEAN.splitlines()),
@@ -130,6 +131,9 @@ REFUSED = [
     (r"row 2 \(line 5\), column 'heat': 'hot'", "sep=,\n" + CLEAN.replace(",3,", ",hot,")),
     (r"\('1.5', '2'\) is data", "x,\n1.5,2\n3,4\n"),
     ("line 4: 5 cells", CLEAN.replace("R3,", "R3,,")),
+    ("line 7: 1 cells", "My runs\n" + CLEAN + "The end\n"),
+    ("'500 g' is not a plain number", lines("x", *[1, 2] * 9, *(f"{k} g" for k in range(500, 505)))),
+    ("'none' is not a plain number", lines("x", *["none"] * 9, 1, 2, 3)),
     ("line 5: 5 cells", CLEAN.replace("R4,", "R4,,")),
     ("line 4: 1 cells.*quotation mark", CLEAN.replace("R3", '"R3')),
     ("line 4: a quotation mark is never closed", CLEAN.replace("2024-03", '"2024-03')),
@@ -316,12 +320,30 @@ def test_a_counter_is_left_out_in_any_order(pool, name):
     assert id_columns(pool(lines(name, 1, 2, 3, 1, 2, 3))) == []
 
 
+def test_ids_may_have_a_few_repeats_and_gaps(pool):
+    assert id_columns(pool(lines("name", *(f"part-{k}" for k in [*range(19), 0])))) == ["name"]
+    assert id_columns(pool(lines("entry", 1, 2, 4, 5, 7, 8))) == ["entry"]
+
+
+def test_distinct_cells_need_not_be_ids(pool):
+    rows = ["1 kg,", "20 g,", "3 lb,spilt", "4 oz,", "5 t,late"]
+    table = pool(lines("load,remark", *rows))
+    assert usable_columns(table, [], table.names) == (["load"], ["Left out 'remark': it looks like notes."])
+    assert read_column(pool(lines("site_id", 5, 6, 7, 9)), "site_id").dtype == float
+
+
+@pytest.mark.parametrize("header", ["0,1,2", "400,402,404,406,408,410,412"])
+def test_numbers_in_sequence_are_names(pool, header):
+    assert pool(lines(header, header)).names == header.split(",")
+
+
 def test_a_frames_index_is_left_out_even_if_it_repeats(pool):
     assert list(model(pool(pd.DataFrame({"x": range(4)}, [7, 7, 8, 8]).to_csv()))) == ["x"]
 
 
 def test_a_centre_point_and_a_common_word_are_no_totals(pool):
     assert len(model(pool("x,y\n1,1\n1,3\n3,1\n3,3\n2,2\n2,2\n"))["x"]) == 6
+    assert len(model(pool(lines("x", 0, 0, 1, 0, 0, 1)))["x"]) == 6
     assert len(model(pool(lines("grade", "Average", "Good", "Good", "Average")))["grade"]) == 4
 
 

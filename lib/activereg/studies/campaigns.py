@@ -19,7 +19,7 @@ from activereg.tables.campaign import Campaign
 from activereg.tables.candidates import read_candidates
 from activereg.tables.labels import read_labels
 from activereg.tables.plans import read_plan
-from activereg.tables.recipes import LABEL, SCALES, Recipe
+from activereg.tables.recipes import LABEL, Recipe
 
 LABELS_PER_DIMENSION, MOST_LABELS = 5, 500  # in a first batch, by default
 
@@ -36,7 +36,7 @@ def open_table(table: str, plan: str = "", **options: Any) -> tuple[Campaign, Ar
         candidates = read_candidates(path)
         if plan:
             return Campaign.resume(candidates, read_plan(_found(plan)), **options), None
-        targets = Recipe().amended(candidates, **options).labels
+        targets = Recipe().with_options(candidates, **options).label_columns
         if not targets and path.parent == DATA:
             targets = candidates.names[-1:]
         if len(targets) == 1 and candidates.find(targets[0]):
@@ -62,7 +62,7 @@ def listing(batch: Batch) -> pd.DataFrame:
     names = [
         name
         for name in table.names
-        if name not in [*campaign.plan.recipe.ignore, *campaign.plan.recipe.labels]
+        if name not in [*campaign.plan.recipe.ignore, *campaign.plan.recipe.label_columns]
     ]
     return pd.DataFrame(
         {name: table.text(name, rows).to_pylist() for name in names}, pd.Index(rows, name="row")
@@ -111,7 +111,7 @@ def _true_errors(result: Fit, hidden: Array) -> tuple[float, float]:
     """Measure both predictions over the whole pool, in the fit's own loss and scale."""
     predicted, labels = result.table[["prediction", "linear"]].to_numpy().T, hidden
     if scale := result.campaign.responses[LABEL].scale:
-        predicted, labels = SCALES[scale][0](predicted), SCALES[scale][0](labels)
+        predicted, labels = getattr(np, scale)(predicted), getattr(np, scale)(labels)
     if result.model.loss == "logistic":
         errors = -np.log(np.where(labels, predicted, 1 - predicted)).mean(axis=1)
     else:

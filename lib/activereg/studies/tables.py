@@ -121,7 +121,7 @@ def plane(axes: Sequence[Axes], batch: Batch, shown: Sequence[str]) -> Array:
     axes[0].set(xlabel="row number", ylabel="row number")
     for place, (name, axis) in enumerate(zip(names, [axes[0].xaxis, axes[0].yaxis], strict=False)):
         column, values = Column.learn(campaign.table, name)
-        places[place] = column.filled(values).astype(float)
+        places[place] = column.imputed(values).astype(float)
         axis.set_label_text(f"{name[:50]}, days" if column.origin else name[:50], parse_math=False)
         if 0 < len(column.levels) <= 12:
             axis.set_ticks(

@@ -13,7 +13,7 @@ from activereg.arrays import Array, whole_number
 from activereg.designs.design import Design, RankWarning
 from activereg.designs.history import History
 from activereg.designs.selection import select
-from activereg.fitting.fit import fit
+from activereg.fitting.fit import fit, made_flexible
 from activereg.fitting.model import Model
 from activereg.spaces.pool import Pool
 from activereg.tables.agreement import check_cells, check_fingerprint, filled_columns, fingerprinted
@@ -50,7 +50,7 @@ class Campaign:
         """Start a plan with the options of `select_batch`. It does not see the column `hidden`."""
         if hidden:
             options |= {"target": None, "ignore": [*as_list(options.get("ignore")), hidden]}
-        recipe = Recipe().amended(table, **options).settled(table, table.names)
+        recipe = Recipe().with_options(table, **options).with_columns(table, table.names)
         return cls._of(table, Plan.start(path, table, fingerprinted(recipe, table)))
 
     @classmethod
@@ -66,14 +66,12 @@ class Campaign:
         if outside := [row for row in plan.batches if row >= len(table)]:
             last = f"{table.source} ends at row {len(table) - 1}"
             raise ValueError(f"{plan.path} has rows {listed(outside)}, but {last}")
-        recipe = recorded.amended(table, plan.table, **options)
-        if not restart and str(recipe) != str(
-            recorded
-        ):  # the rows are the same, so the weights suit any model
+        recipe = recorded.with_options(table, plan.file, **options)
+        if not restart and str(recipe) != str(recorded):  # their weights suit any model
             table.remarks.append(f"The plan's rows were chosen for another model: {recorded}.")
         if restart or not recipe.has_same_model(recorded):
             known = filled_columns(plan, table) | set(map(table.spelling, recorded.columns))
-            recipe = fingerprinted(recipe.settled(table, known or table.names), table)
+            recipe = fingerprinted(recipe.with_columns(table, known or table.names), table)
         plan = replace(plan, recipe=recipe)
         check_cells(plan, table, restart)
         return cls._of(table, plan)
@@ -83,7 +81,7 @@ class Campaign:
         plan, responses = gather_labels(plan, table)
         excluded = excluded_rows(table, plan.recipe.exclude)
         log.info("building the model's columns")
-        features, values, X = learn_features(table, *plan.recipe.sources(table), plan.recipe.degree)
+        features, values, X = learn_features(table, plan.recipe)
         pool = Pool(X, inputs=features.inputs(values, len(X)))
         return cls(table, plan, responses, features, values, pool, excluded)
 
@@ -108,14 +106,13 @@ class Campaign:
         return history.excluding(np.concatenate([rows[failed], np.setdiff1d(self.excluded, rows)]))
 
     def fitted(self, response: Response) -> Model:
-        """Fit one response, as well as we can, to the lines that have it."""
+        """Fit the linear model of one response to the lines that have it."""
         rows = self.plan.rows
         design = Design.from_history(self.pool, self.history.excluding(rows[~response.is_measured[rows]]))
         log.info(f"fitting {len(design):,} labels of {response.name!r}")
         loss = response.loss(self.plan.recipe.loss)
-        method = "flexible" if loss == "squared" else "assisted"
         with warnings.catch_warnings(action="ignore", category=RankWarning):  # the report has its own words
-            return fit(design, response.scaled(design.indices), method=method, loss=loss)
+            return fit(design, response.scaled(design.indices), loss=loss)
 
     def extended(self, budget: int, seed: int | None) -> tuple["Campaign", Design, Array]:
         """Choose `budget` more rows. Return the campaign with their lines, its design, and those rows."""
@@ -132,7 +129,7 @@ class Campaign:
 
         after: Model | Design | None = None
         if budget and len(self.responses) == 1 and "labelled" in states and "blank" not in states:
-            after = self.fitted(self.measured[0])
+            after = best_of(self.fitted(self.measured[0]))
         elif len(history.points):
             after = Design.from_history(self.pool, history)
         log.info(f"choosing {budget:,} of {self.pool.size:,} rows")
@@ -148,3 +145,8 @@ class Campaign:
         """Write the plan, with the labels that the pool has given it."""
         labels = {column: response.cells(self.plan, column) for column, response in self.responses.items()}
         self.plan.write(self.table, labels)
+
+
+def best_of(linear: Model) -> Model:
+    """Return the model that predicts a linear model's labels best."""
+    return made_flexible(linear) if linear.loss == "squared" else linear

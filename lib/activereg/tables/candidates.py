@@ -16,13 +16,20 @@ from activereg.arrays import Array
 from activereg.tables.decimals import parse_numbers
 from activereg.tables.reading import UNSAVED, read_frame, read_table
 from activereg.tables.table import Table, listed
-from activereg.tables.values import ID, kind_of, meaning, mostly, read_column
+from activereg.tables.values import ID, category_key, kind_of, mostly, read_column
 
-_THINGS = "row|run|index|idx|sample|case|record|serial|key|obs|trial|experiment|candidate|item|subject"
-_COUNTER = re.compile(rf"(?i)({_THINGS}|)[ _]?(no\.?|nr\.?|num|number|#)?|unnamed:? \d+")
+# The least share of distinct cells in an id, with and without the name of one, among the top rows.
+NAMED_ID_DISTINCT, TEXT_ID_DISTINCT, TOP_ROWS = 0.5, 0.9, 50_000
+COUNTER_RANGE = 1.5  # over the number of rows, as some may have been deleted
+RISING_NAMES = 7  # so many numbers in a header, such as wavelengths, do not rise by chance
+LAST_ROWS, FIRST_COLUMNS = 5, 5  # where a row of totals may start. In so few rows a sum may be chance
+MEAN_ROUNDING = 0.01
+
+_NOUNS = "row|run|index|idx|sample|case|record|serial|key|obs|trial|experiment|candidate|item|subject"
+_COUNTER = re.compile(rf"(?i)({_NOUNS}|)[ _]?(no\.?|nr\.?|num|number|#)?|unnamed:? \d+")
 # Names that end in such a word make a counter only of a column that does count 1, 2, 3 in some order.
 _COUNTING = re.compile(
-    rf"(^|[\W_]|(?<=[a-z])(?=[A-Z]))(?i:{_THINGS}|no|nr|num|number|#|order|std|entry|seq|sequence|line|test"
+    rf"(^|[\W_]|(?<=[a-z])(?=[A-Z]))(?i:{_NOUNS}|no|nr|num|number|#|order|std|entry|seq|sequence|line|test"
     r"|exp|expt|reaction|rxn|compound|specimen|observation|patient|participant|rownames|s/n)[\W_]*$"
 )
 _SUMMARY = r"(?i)((grand |sub-?)?totals?|sums?|summe|gesamt|means?|averages?|avg|median)\b\W*(\(.*\))?"
@@ -59,15 +66,15 @@ def _check_header(header: list[str], source: str) -> None:
             f"{header.index('', 1) + 1}. Name every column, and keep any title above to the first column"
         )
     numbers = [float(name.replace(",", ".")) for name in header if re.fullmatch(r"-?\d+([.,]\d*)?", name)]
-    steps = np.diff(numbers)  # 0, 1, 2 or a run of wavelengths are names
-    in_sequence = len(steps) and ((steps == 1).all() or (len(steps) > 5 and (steps > 0).all()))
+    steps = np.diff(numbers)
+    in_sequence = len(steps) and ((steps == 1).all() or (len(numbers) >= RISING_NAMES and (steps > 0).all()))
     if 2 * len(numbers) >= len(header) and not in_sequence:
         raise ValueError(f"{source}: the header ({listed(header, 3)}) is data. Add a header of names")
 
 
 def id_columns(table: Table, skip: Collection[str] = ()) -> list[str]:
     """Return the columns that name or count the rows."""
-    return [name for name in table.names if name not in skip and _flaw(table, name).endswith("like an id")]
+    return [name for name in table.names if name not in skip and _reason_left_out(table, name) == _LIKE_AN_ID]
 
 
 def usable_columns(
@@ -79,26 +86,26 @@ def usable_columns(
     """
     _check_last_rows(table)
     advice = "If it holds labels, name it with --target; to model it, with --include"
-    by_flaw: dict[str, list[str]] = {}
+    by_reason: dict[str, list[str]] = {}
     for name in table.names:
         if name in skip:
             continue
-        flaw = _flaw(table, name)
-        if not flaw and name not in known:
-            flaw = f"is new since the plan was made. {advice}"
-        if not flaw and _is_mostly_blank(table, name):
-            flaw = f"is mostly blank. {advice}"
-        by_flaw.setdefault(flaw, []).append(name)
-    usable, remarks = by_flaw.pop("", []), []
-    for flaw, names in by_flaw.items():
+        reason = _reason_left_out(table, name)
+        if not reason and name not in known:
+            reason = f"is new since the plan was made. {advice}"
+        if not reason and _is_mostly_blank(table, name):
+            reason = f"is mostly blank. {advice}"
+        by_reason.setdefault(reason, []).append(name)
+    usable, remarks = by_reason.pop("", []), []
+    for reason, names in by_reason.items():
         if len(names) > 5:
-            remarks.append(f"Left out {listed(names)}: each {flaw}.")
+            remarks.append(f"Left out {listed(names)}: each {reason}.")
         else:
-            remarks += [f"Left out {name!r}: it {flaw}." for name in names]
+            remarks += [f"Left out {name!r}: it {reason}." for name in names]
     return usable, remarks
 
 
-def _flaw(table: Table, name: str) -> str:
+def _reason_left_out(table: Table, name: str) -> str:
     """Say why a column is no feature, or return no text."""
     if pa.types.is_nested(table.cells[name].type):
         return "holds lists or records"
@@ -109,13 +116,13 @@ def _flaw(table: Table, name: str) -> str:
     if len(distinct) <= 1 and len(table.text(name).unique()) == 1:
         return "is the same in every row" if distinct else "is empty"
     if name == table.names[0] and not table.header[0]:  # as pandas and R write their row names
-        return "has no name, like an id"
+        return _LIKE_AN_ID
     if ID.search(name) or _COUNTER.fullmatch(name):
         has_fractions = mostly(sample, r"^-?\d*[.,]\d*[1-9]\d*$")
-        return _LIKE_AN_ID if not has_fractions and _distinct_share(table, name) > 0.5 else ""
+        return _LIKE_AN_ID if not has_fractions and _distinct_share(table, name) > NAMED_ID_DISTINCT else ""
     if _COUNTING.search(name) and _counts_rows(table, name):
         return _LIKE_AN_ID
-    if kind_of(table, name) == "text" and _distinct_share(table, name) > 0.9:
+    if kind_of(table, name) == "text" and _distinct_share(table, name) > TEXT_ID_DISTINCT:
         if table.cells[name].null_count > len(table) / 2:
             return "looks like notes"
         return "" if mostly(sample, r"^-?[\d.,]+ ?\D+$") else _LIKE_AN_ID  # 1 kg and 20 g
@@ -123,16 +130,16 @@ def _flaw(table: Table, name: str) -> str:
 
 
 def _distinct_share(table: Table, name: str) -> float:
-    top = table.cells[name][:50_000].drop_null()
+    top = table.cells[name][:TOP_ROWS].drop_null()
     return len(top.unique()) / max(len(top), 1)
 
 
 def _counts_rows(table: Table, name: str) -> bool:
-    """Tell whether a column holds each whole number of a range once, though some rows may be deleted."""
+    """Tell whether a column holds each whole number of a range at most once, and most of them."""
     if not mostly(table.samples[name], r"^\d+(\.0*)?$") or _distinct_share(table, name) < 1:
         return False
     numbers = parse_numbers(table, name)
-    return bool(np.nanmax(numbers) - np.nanmin(numbers) < 1.5 * len(numbers))
+    return bool(np.nanmax(numbers) - np.nanmin(numbers) < COUNTER_RANGE * len(numbers))
 
 
 def _is_mostly_blank(table: Table, name: str) -> bool:
@@ -144,8 +151,8 @@ def _is_mostly_blank(table: Table, name: str) -> bool:
 
 def _check_last_rows(table: Table) -> None:
     """Refuse a row near the end that starts with a word such as Total or Mean, as no other row does."""
-    rows = np.arange(max(len(table) - 5, 2), len(table))
-    columns = {name: table.text(name, rows).to_pylist() for name in table.names[:5]}
+    rows = np.arange(max(len(table) - LAST_ROWS, 2), len(table))
+    columns = {name: table.text(name, rows).to_pylist() for name in table.names[:FIRST_COLUMNS]}
     for place, row in enumerate(rows):
         name = next((name for name, cells in columns.items() if cells[place]), table.names[0])
         word = columns[name][place]
@@ -162,9 +169,9 @@ def check_totals(table: Table, columns: Iterable[pd.Series]) -> None:
         above = values.iloc[:-1]
         if last != 0 and np.isclose(above.sum(), last, atol=0):
             has_sum = has_sum or (above.abs() > 0).sum() > 1
-        elif not np.isclose(above.mean(), last, rtol=0.01):  # a mean is shown rounded
+        elif not np.isclose(above.mean(), last, rtol=MEAN_ROUNDING):
             return
-    if has_sum and len(table) > 5:
+    if has_sum and len(table) > LAST_ROWS:
         raise ValueError(f"{table.source}, line {table.lines[-1]}: this is a row of totals. Delete it")
 
 
@@ -174,7 +181,7 @@ def excluded_rows(table: Table, rules: Iterable[str]) -> Array:
     for rule in rules:
         try:
             if condition := re.fullmatch(_CONDITION, rule):
-                excluded |= _meeting(table, *condition.groups())
+                excluded |= _rows_where(table, *condition.groups())
             else:
                 for part in rule.split(","):
                     excluded[_range(part.strip(), len(table))] = True
@@ -192,16 +199,16 @@ def _range(text: str, rows: int) -> slice:
     return slice(first, last + 1)
 
 
-def _meeting(table: Table, name: str, sign: str, value: str) -> Array:
+def _rows_where(table: Table, name: str, sign: str, value: str) -> Array:
     column, value = read_column(table, name.strip("`")), value.strip("'\"")
     compare = _SIGNS.get(sign, operator.eq)
     if compare in (operator.eq, operator.ne) and not value:
-        return compare(column.isna().to_numpy(), True)
+        return (column.isna() if compare is operator.eq else column.notna()).to_numpy()
     if column.dtype != "category":
         return compare(column, float(value) if column.dtype == float else pd.Timestamp(value)).to_numpy()
     if compare not in (operator.eq, operator.ne):
         raise ValueError(f"{name!r} holds categories, which take only = and !=")
-    levels = {meaning(level): level for level in column.cat.categories}
-    if meaning(value) not in levels:
+    levels = {category_key(level): level for level in column.cat.categories}
+    if category_key(value) not in levels:
         raise ValueError(f"{name!r} has no category {value!r}; it has {listed(list(levels.values()))}")
-    return compare(column, levels[meaning(value)]).to_numpy()
+    return compare(column, levels[category_key(value)]).to_numpy()

@@ -20,7 +20,7 @@ from activereg.tables.recipes import Names
 from activereg.tables.reports import Batch, Fit
 
 FilePath = str | os.PathLike[str]
-PATIENCE = 600  # seconds to wait for another command on the same plan
+LOCK_TIMEOUT = 600  # seconds to wait for another command on the same plan
 
 
 def select_batch(
@@ -76,7 +76,7 @@ def select_batch(
     options: dict[str, Any] = {"formula": formula, "degree": degree, "loss": loss, "response": response}
     options |= {"ignore": ignore, "include": include, "exclude": exclude, "target": target}
     real = plan.resolve()
-    with FileLock(real.with_name(f".{real.name}.lock"), timeout=PATIENCE):  # a second command waits its turn
+    with FileLock(real.with_name(f".{real.name}.lock"), timeout=LOCK_TIMEOUT):
         before, table = _contents(plan), read_candidates(pool)
         check_length(min(budget, len(table)))
         if before:

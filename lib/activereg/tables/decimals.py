@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from activereg.arrays import Array
-from activereg.tables.table import Doubt, Table, matches
+from activereg.tables.table import AmbiguousColumn, Table, matches
 
 NUMBER = r"^[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$"
 _DOUBTFUL = r"^[-+−]?[1-9]\d{0,2}[.,]\d{3}$"  # a decimal, or thousands
@@ -87,7 +87,7 @@ def _is_thousands(table: Table, name: str, mark: str, position: int) -> bool:
         return False
     advice = "use one decimal mark in the whole file, and none for thousands"
     fault = table.fault(name, position, f"could be a decimal or thousands: {advice}")
-    raise Doubt(fault, pd.Series(as_decimals(table.text(name))))
+    raise AmbiguousColumn(fault, pd.Series(as_decimals(table.text(name))))
 
 
 def _sample_shows(table: Table, name: str) -> set[str]:

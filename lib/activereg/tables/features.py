@@ -1,9 +1,8 @@
 """The fitted transform from a table's columns to a model's. It is saved as data, and suits any new table."""
 
-import math
 from collections import Counter
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 
 import numpy as np
 import pandas as pd
@@ -13,9 +12,10 @@ from activereg.arrays import Array
 from activereg.saving import Saved
 from activereg.spaces.matrix import MAX_COLUMNS
 from activereg.tables.formulas import Formula, too_wide
+from activereg.tables.recipes import Recipe
 from activereg.tables.relations import Relation, find_relations
-from activereg.tables.table import Source, Table
-from activereg.tables.values import meaning, read_categories, read_column, read_dates, read_numbers
+from activereg.tables.table import Table
+from activereg.tables.values import category_key, read_categories, read_column, read_dates, read_numbers
 
 BLANK = "(blank)"
 UNSEEN = -1
@@ -48,7 +48,7 @@ class Column(Saved):
         if cells.dtype == "category":
             levels = tuple(cells.cat.categories)
             column = cls(name, as_written, blanks, (*levels, BLANK) if blanks else levels)
-            return column, column._places(cells)
+            return column, column._codes(cells)
         origin = "" if cells.dtype == float else str(cells.min())
         amounts = _days(cells, origin) if origin else cells.to_numpy()
         filled = amounts[~np.isnan(amounts)] if blanks else amounts
@@ -56,16 +56,16 @@ class Column(Saved):
         return cls(name, as_written, blanks, (), filled.min(), median, filled.max(), origin), amounts
 
     def encode(self, table: Table) -> Array:
-        """Return a new table's amounts, NaN if blank, or places among the levels, `UNSEEN` for a stranger."""
+        """Return a new table's amounts, NaN if blank, or its categories' codes, which may be `UNSEEN`."""
         name = table.require(self.name)
         if self.levels:
-            return self._places(read_categories(table, name, as_written=True))
+            return self._codes(read_categories(table, name, as_written=True))
         if self.origin:
             return _days(read_dates(table, name), self.origin)
         return read_numbers(table, name).to_numpy()
 
-    def filled(self, encoded: Array) -> Array:
-        """Return encoded values with a stand-in for each blank or stranger."""
+    def imputed(self, encoded: Array) -> Array:
+        """Return encoded values with a stand-in for each blank or unseen category."""
         if self.levels:
             return np.maximum(encoded, 0)
         blank = np.isnan(encoded)
@@ -83,10 +83,10 @@ class Column(Saved):
         """Return the Chebyshev polynomial of this degree on the column's range."""
         return Chebyshev.basis(power, domain=(self.low, self.high))
 
-    def _places(self, cells: pd.Series) -> Array:
-        known = {meaning(level, self.as_written): place for place, level in enumerate(self.levels)}
+    def _codes(self, cells: pd.Series) -> Array:
+        known = {category_key(level, self.as_written): place for place, level in enumerate(self.levels)}
         spellings = [*cells.cat.categories, BLANK]  # a blank's code is -1
-        places = [known.get(meaning(spelling, self.as_written), UNSEEN) for spelling in spellings]
+        places = [known.get(category_key(spelling, self.as_written), UNSEEN) for spelling in spellings]
         return np.array(places, np.int32)[cells.cat.codes.to_numpy()]
 
 
@@ -95,7 +95,7 @@ class Features(Saved):
     """The `columns` that a model reads, the `relations` among them, and the terms that it makes of them.
 
     The terms are the `formula`'s, or else `monomials`, each listed as the places of its factors, and each
-    category but the first. A mark follows for each column of amounts that has blanks. The methods take
+    category but the first. An indicator follows for each column of amounts that has blanks. The methods take
     `values`: an array for each column, as `Column.encode` returns it.
     """
 
@@ -107,19 +107,17 @@ class Features(Saved):
     @cached_property
     def names(self) -> list[str]:
         """The names of the model's coefficients."""
-        marks = [f"{self.columns[place].name}[{BLANK}]" for place in self._with_blanks]
+        indicators = [f"{self.columns[place].name}[{BLANK}]" for place in self._with_blanks]
         if self.formula:
-            return self.formula.names + marks
+            return self.formula.names + indicators
         names = []
         for monomial in self.monomials:
             powers = {self.columns[place].name: monomial.count(place) for place in monomial}
             factors = [name if power == 1 else f"{name}^{power}" for name, power in powers.items()]
             names.append(":".join(factors) or "Intercept")
-        return (
-            names
-            + [f"{column.name}[{level}]" for column in self.columns for level in column.levels[1:]]
-            + marks
-        )
+        for column in self.columns:
+            names += [f"{column.name}[{level}]" for level in column.levels[1:]]
+        return names + indicators
 
     @property
     def has_products(self) -> bool:
@@ -142,16 +140,16 @@ class Features(Saved):
 
     def matrix(self, values: list[Array], rows: int) -> Array:
         """Return the model's columns."""
-        completed: list = [column.filled(cells) for column, cells in zip(self.columns, values, strict=True)]
+        completed: list = [column.imputed(cells) for column, cells in zip(self.columns, values, strict=True)]
         for relation in self.relations:
             completed[relation.place] = relation.value(completed)
-        marks = [np.isnan(values[place]) for place in self._with_blanks]
+        indicators = [np.isnan(values[place]) for place in self._with_blanks]
         if self.formula:
             for place, column in enumerate(self.columns):
                 if column.levels:
                     completed[place] = pd.Categorical.from_codes(completed[place], column.levels)
             X = self.formula.matrix(completed, rows, _column_limit(rows))
-            return np.column_stack([X, *marks]) if marks else X
+            return np.column_stack([X, *indicators]) if indicators else X
 
         X = np.zeros((rows, len(self.names)), order="F")
         self._fill_monomials(X, completed)
@@ -161,8 +159,8 @@ class Features(Saved):
                 later = np.flatnonzero(codes)
                 X[later, start + codes[later] - 1] = 1
                 start += len(column.levels) - 1
-        for place, mark in enumerate(marks, start):
-            X[:, place] = mark
+        for place, indicator in enumerate(indicators, start):
+            X[:, place] = indicator
         return X
 
     def inputs(self, values: list[Array], rows: int) -> Array | None:
@@ -185,20 +183,20 @@ class Features(Saved):
         def factor(place: int, power: int) -> Array:
             return self.columns[place].chebyshev(power)(values[place]) if self.has_products else values[place]
 
-        for term, monomial in enumerate(self.monomials):
-            X[:, term] = math.prod(factor(place, power) for place, power in Counter(monomial).items())
+        X[:, 0] = 1
+        for term, monomial in enumerate(self.monomials[1:], 1):
+            X[:, term] = reduce(np.multiply, [factor(*power) for power in Counter(monomial).items()])
 
 
-def learn_features(
-    table: Table, sources: list[Source], formula: Formula | None, degree: int
-) -> tuple[Features, list[Array], Array]:
+def learn_features(table: Table, recipe: Recipe) -> tuple[Features, list[Array], Array]:
     """Fit the transform to a pool. Return it, with the pool's values and matrix."""
-    learnt = [Column.learn(table, *source) for source in sources]
+    formula, degree = recipe.parsed(table), recipe.degree
+    learnt = [Column.learn(table, *variable) for variable in recipe.variables(table)]
     columns, values = [column for column, _ in learnt], [encoded for _, encoded in learnt]
     amounts = [place for place, column in enumerate(columns) if not column.levels]
     relations = find_relations({place: values[place] for place in amounts if not columns[place].origin})
     derived = {relation.place for relation in relations}
-    free = {place: columns[place].filled(values[place]) for place in amounts if place not in derived}
+    free = {place: columns[place].imputed(values[place]) for place in amounts if place not in derived}
 
     limit = _column_limit(len(table))
     features = Features(columns, relations, _monomials(free, degree, limit), formula)
@@ -213,7 +211,7 @@ def learn_features(
     if formula and not np.isfinite(X).all():
         row, place = np.argwhere(~np.isfinite(X))[0]
         where = f"{table.source}, row {row} (line {table.lines[row]})"
-        raise ValueError(f"{where}: {features.names[place]!r} is {X[row, place]}")
+        raise ValueError(f"{where}: the formula's term {features.names[place]!r} is {X[row, place]}")
     return features, values, X
 
 
@@ -221,7 +219,7 @@ def _monomials(amounts: dict[int, Array], degree: int, limit: int) -> list[list[
     """List the monomials up to a total degree, or stop once they are past the limit."""
     highest = {place: _highest_power(values, degree) for place, values in amounts.items()}
     monomials: list[list[int]] = [[]]
-    for monomial in monomials:  # which grows meanwhile
+    for monomial in monomials:  # a queue: each is followed in turn by its multiples
         if len(monomial) < degree and len(monomials) <= limit:
             later = [place for place in amounts if place >= max(monomial, default=0)]
             monomials += [[*monomial, place] for place in later if monomial.count(place) < highest[place]]

@@ -11,8 +11,9 @@ from activereg.arrays import Array
 from activereg.designs.design import Design
 from activereg.fitting.model import Model
 from activereg.saving import Saved
+from activereg.spaces.matrix import as_floats
 from activereg.spaces.pool import Pool
-from activereg.tables.campaign import Campaign
+from activereg.tables.campaign import Campaign, best_of
 from activereg.tables.labels import Response
 from activereg.tables.predictions import ResponseModel
 
@@ -22,21 +23,18 @@ SKETCH = 200  # directions, which give a standard error to about 5%
 class ResponseFit:
     """The fit of one response. Its models take a row of the columns that `coefficients` names.
 
-    Attributes
-    ----------
-    model : Model
-        The stated linear model.
-    best : Model
-        The model behind `prediction`: the flexible one if the loss is squared, and otherwise `model`.
+    `model` is the stated linear model.
     """
 
     def __init__(self, campaign: Campaign, response: Response) -> None:
         self.campaign, self.response = campaign, response
-        self._fitted = campaign.fitted(response)
-        features = campaign.features
-        self.best = _restated(self._fitted, features.to_named) if features.has_products else self._fitted
-        self.model = self.best.linear
-        self.design: Design = self._fitted.design
+        self._linear = campaign.fitted(response)
+        self.design, self.model = self._linear.design, self._restated(self._linear)
+
+    @cached_property
+    def best(self) -> Model:
+        """The model behind `prediction`: the flexible one if the loss is squared, and otherwise `model`."""
+        return self.model if self._best is self._linear else self._restated(self._best, self.model)
 
     @property
     def coefficients(self) -> pd.Series:
@@ -47,13 +45,26 @@ class ResponseFit:
     def saved(self) -> ResponseModel:
         """What predicts the response in any table."""
         name, scale = self.response.name, self.response.scale
-        return ResponseModel(name, self._fitted, scale, self._undetermined(), self._spread())
+        return ResponseModel(name, self._best, scale, self._undetermined(), self._covariance_root())
 
-    def _spread(self) -> Any:
+    @cached_property
+    def _best(self) -> Model:
+        return best_of(self._linear)
+
+    def _restated(self, model: Model, linear: Model | None = None) -> Model:
+        """Return a model that takes the named powers, where it was fitted to Chebyshev polynomials."""
+        if not self.campaign.features.has_products:
+            return model
+        pool = _NamedPool(self.campaign.pool, self.campaign.features.to_named)
+        fields = {name: vars(model)[name] for name in vars(model).keys() - {"function", "coef", "summaries"}}
+        fields |= {"design": Design.from_history(pool, model.history), "linear_model": linear}
+        return Model.restored(fields)
+
+    def _covariance_root(self) -> Any:
         """For a logistic fit, return a root of its covariance as a function, sketched if it is wide."""
-        if self._fitted.loss != "logistic":
+        if self._linear.loss != "logistic":
             return None
-        variances, directions = np.linalg.eigh(self._fitted.solutions[0].covariance)
+        variances, directions = np.linalg.eigh(self._linear.solutions[0].covariance)
         root = directions * np.sqrt(np.maximum(variances, 0))
         if len(root) > SKETCH:
             root = root @ np.random.default_rng(0).normal(0, SKETCH**-0.5, (len(root), SKETCH))
@@ -72,14 +83,6 @@ class ResponseFit:
 def has_lost_rank(design: Design) -> bool:
     """Tell whether there are labels enough to determine the model, and yet they do not."""
     return not design.space.rank_exceeds(len(design)) and design.rank < design.space.rank
-
-
-def _restated(model: Model, to_named: Array) -> Model:
-    """Return the model for the columns X, where it was fitted to X @ `to_named`."""
-    design = Design.from_history(_NamedPool(model.design.space, to_named), model.history)
-    fields = {name: vars(model)[name] for name in vars(model).keys() - {"function", "coef", "summaries"}}
-    linear = None if model.linear is model else _restated(model.linear, to_named)
-    return Model.restored(fields | {"design": design, "linear_model": linear})
 
 
 class _NamedPool(Pool):
@@ -102,5 +105,5 @@ class NamedEvaluator(Saved):
     evaluator: Any
     to_named: Array
 
-    def __call__(self, block: Array) -> Array:
-        return self.evaluator(block @ self.to_named)
+    def __call__(self, block: Any) -> Array:
+        return self.evaluator(as_floats(block) @ self.to_named)

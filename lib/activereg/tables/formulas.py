@@ -1,15 +1,14 @@
 """R-style formulas that cannot run code.
 
-formulaic hands parts of a formula to Python's eval, and a formula comes with a plan or a saved model, from
-anyone. So it sees only text rebuilt from numbers, operators, listed transforms and stand-ins for columns.
+A formula comes with a plan or a saved model, from anyone, and formulaic would hand its factors to Python's
+eval. So formulaic parses the terms and multiplies them out, and the factors are worked out here.
 """
 
 import ast
-import copy
 import math
 import re
 import warnings
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -21,12 +20,16 @@ import pandas as pd
 from activereg.arrays import Array
 from activereg.saving import Saved
 from activereg.spaces.matrix import MAX_COLUMNS
-from activereg.tables.table import Source
+from activereg.tables.table import Variable
 
 _FROM_NUMPY = ["log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "sin", "cos", "tan", "tanh"]
 _BASES = ["poly", "bs", "cr", "cc"]  # these make several columns
 TRANSFORMS = ["I", "center", "scale", *_FROM_NUMPY, *_BASES]
-_CONTEXT = {name: getattr(np, name) for name in _FROM_NUMPY} | {"as_number": np.float64}
+_OPERATORS: dict[type, np.ufunc] = {ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply}
+_OPERATORS |= {ast.Div: np.divide, ast.Pow: np.power, ast.USub: np.negative, ast.UAdd: np.positive}
+_OPERATORS |= {ast.Lt: np.less, ast.LtE: np.less_equal, ast.Gt: np.greater, ast.GtE: np.greater_equal}
+_OPERATORS |= {ast.Eq: np.equal, ast.NotEq: np.not_equal}
+_FAULTS = (SyntaxError, RecursionError, ValueError, TypeError, LookupError, OverflowError)
 LONGEST = 100_000
 
 _NAME = r"`[^`]+`|[^\W\d][\w.]*"
@@ -50,14 +53,14 @@ class Formula(Saved):
     """
 
     text: str
-    stand_ins: dict[str, Source]
+    stand_ins: dict[str, Variable]
     names: list[str] = field(default_factory=list)
     state: dict[str, dict] = field(default_factory=dict)
 
     @classmethod
     def parse(cls, written: str, every: Sequence[str] = (), resolve: Callable[[str], str] = str) -> "Formula":
         """Read a formula in which a dot stands for `every` column. `resolve` finds a column by name."""
-        stand_ins: dict[Source, str] = {}
+        stand_ins: dict[Variable, str] = {}
 
         def stand_in(name: str, as_written: bool = False) -> str:
             return stand_ins.setdefault((name, as_written), f"column_{len(stand_ins)}")
@@ -83,7 +86,7 @@ class Formula(Saved):
         return cls(text, {key: source for source, key in stand_ins.items()})
 
     @cached_property
-    def sources(self) -> dict[str, Source]:
+    def variables(self) -> dict[str, Variable]:
         """The stand-ins that are left in some term."""
         return {key: self.stand_ins[key] for key in _STAND_IN.findall(" ".join(map(str, self._terms)))}
 
@@ -91,64 +94,81 @@ class Formula(Saved):
     def _terms(self) -> Any:
         import formulaic  # it is slow to load
 
-        text = self.parse(self.text).text  # that of a saved model is checked again
         with self._explained():
-            _count_terms(formulaic.parser.DefaultFormulaParser().get_ast(text))
-            return formulaic.Formula(text)
+            _count_terms(formulaic.parser.DefaultFormulaParser().get_ast(self.text))
+            return formulaic.Formula(self.text)
 
     def matrix(self, values: list, rows: int, limit: int) -> Array:
-        """Return at most `limit` columns, given amounts or a Categorical for each of the `sources`."""
+        """Return at most `limit` columns, given amounts or a Categorical for each of the `variables`."""
         from formulaic import ModelSpec
         from formulaic.parser.types import Factor, Term
 
-        frame = pd.DataFrame(dict(zip(self.sources, values, strict=True)), index=range(rows), copy=False)
-        levels = {key: len(cells.cat.categories) for key, cells in frame.items() if cells.dtype == "category"}
-        terms, widths, as_written = [], {}, {}
+        columns = dict(zip(self.variables, values, strict=True))
+        terms, factors, width = [], {}, 0
         with self._explained(), warnings.catch_warnings(action="ignore"):  # log(0) is refused later, by row
             for term in self._terms:
-                widths[str(term)] = math.prod(self._width(factor.expr, levels) for factor in term.factors)
-                factors = []
-                for factor in term.factors:
-                    code = ast.unparse(_AsInR().visit(ast.parse(factor.expr, mode="eval")))
-                    as_written[code] = factor.expr
-                    factors.append(Factor(code, eval_method=factor.eval_method))
-                terms.append(Term(factors))
+                codes = [factor.expr for factor in term.factors if factor.expr != "1"]
+                trees = {self._shown(code): ast.parse(code, mode="eval").body for code in codes}
+                width += math.prod(_width(tree, columns) for tree in trees.values())
+                if width > limit:
+                    raise too_wide(f"the term {':'.join(trees)!r}", limit)
+                for name, tree in trees.items():
+                    factors[name] = self._factor(tree, columns, rows)
+                terms.append(Term([Factor(name, eval_method="lookup") for name in trees]) if trees else term)
             if not terms:
-                raise ValueError("the formula has no terms")
-            if sum(widths.values()) > limit:
-                raise too_wide(f"the term {self._shown(max(widths, key=widths.__getitem__))!r}", limit)
-            spec = ModelSpec(terms, na_action="ignore", transform_state=copy.deepcopy(self.state))
-            matrix = spec.get_model_matrix(frame, context=_CONTEXT)
-
-        def restored(factor: re.Match[str]) -> str:
-            return self._shown(as_written.get(factor[1]) or factor[1]) + factor[2].replace("[T.", "[", 1)
-
-        state = matrix.model_spec.transform_state
-        if not self.names:
-            # A category's own text, in square brackets, may look like a stand-in.
-            self.names = [re.sub(r"([^\[\]:]+)(\[.*?\](?=:|$)|)", restored, name) for name in matrix.columns]
-            for call, items in state.items():
-                self.state[call] = {key: _plain(item) for key, item in items.items()}
-        if state.keys() != self.state.keys() or matrix.shape[1] != len(self.names):
-            raise ValueError("the saved formula does not match what was saved of its transforms")
+                raise ValueError("it has no terms")
+            no_data = pd.DataFrame(index=range(rows))
+            matrix = ModelSpec(terms, na_action="ignore").get_model_matrix(no_data, context=factors)
+        self.names = [name.replace("[T.", "[") for name in matrix.columns]
         return matrix.to_numpy(float)
 
-    def _width(self, factor: str, levels: dict) -> int:
-        """Bound the columns of one factor. Refuse arithmetic on categories, or of unbounded cost."""
-        if factor in levels:
-            return levels[factor]
-        top = ast.parse(factor, mode="eval").body
-        for node in ast.walk(top):
-            if problem := _problem(node, top, levels):
-                raise ValueError(self._shown(f"in the formula's term {factor!r}, {problem}"))
-        if not isinstance(top, ast.Call) or ast.unparse(top.func) not in _BASES:
-            return 1
-        sizes = [math.ceil(min(ast.literal_eval(option), 1e9)) for option in _options(top)]
-        return max([1, *sizes]) if sizes else 3
+    def _factor(self, tree: ast.expr, columns: dict, rows: int) -> Any:
+        """Return a factor's column of numbers or of categories, or the columns of a basis."""
+        match tree:
+            case ast.Name(key):
+                return pd.Series(columns[key], copy=False)
+            case ast.Call(ast.Name(name), [argument, *options], keywords) if name in _BASES:
+                named = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in keywords}
+                if name == "bs":  # it goes on past the pool's range
+                    named["extrapolation"] = "extend"
+                amounts = self._amounts(argument, columns)
+                return self._stateful(tree, amounts, *map(ast.literal_eval, options), **named)
+        return np.full(rows, self._amounts(tree, columns))
+
+    def _amounts(self, tree: ast.expr, columns: dict) -> Any:
+        """Work out arithmetic in floats, in which a comparison is 0 or 1."""
+        match tree:
+            case ast.Constant(int(number) | float(number)):
+                return np.float64(number)
+            case ast.Name(key) if isinstance(columns[key], pd.Categorical):
+                raise ValueError(f"{key} holds categories, not numbers")
+            case ast.Name(key):
+                return columns[key]
+            case ast.UnaryOp(sign, operand):
+                return _OPERATORS[type(sign)](self._amounts(operand, columns))
+            case ast.BinOp(left, sign, right) | ast.Compare(left, [sign], [right]):
+                operands = self._amounts(left, columns), self._amounts(right, columns)
+                return np.float64(_OPERATORS[type(sign)](*operands))
+            case ast.Call(ast.Name("I"), [argument], []):
+                return self._amounts(argument, columns)
+            case ast.Call(ast.Name("center" | "scale"), [argument], []):
+                return self._stateful(tree, self._amounts(argument, columns))
+            case ast.Call(ast.Name(name), [argument], []) if name in _FROM_NUMPY:
+                return getattr(np, name)(self._amounts(argument, columns))
+        raise ValueError(f"{ast.unparse(tree)} is not allowed there")
+
+    def _stateful(self, call: ast.Call, *arguments: Any, **options: Any) -> Any:
+        """Apply one of formulaic's transforms, with what it has learnt from the pool."""
+        from formulaic import transforms
+
+        if self.names and ast.unparse(call) not in self.state:
+            raise ValueError("it does not match what was saved of its transforms")
+        state = self.state.setdefault(ast.unparse(call), {})
+        return transforms.TRANSFORMS[ast.unparse(call.func)](*arguments, _state=state, **options)
 
     def _shown(self, text: str) -> str:
         def name(stand_in: re.Match[str]) -> str:
-            name, as_written = self.stand_ins[stand_in[0]]
+            name, as_written = self.stand_ins.get(stand_in[0], (stand_in[0], False))
             return f"C({name})" if as_written else name
 
         return _STAND_IN.sub(name, text)
@@ -159,12 +179,9 @@ class Formula(Saved):
 
         try:
             yield
-        except (FormulaicError, SyntaxError, RecursionError) as error:
-            reason = str(error).splitlines()[0] if isinstance(error, FormulaicError) else "invalid syntax"
-            formula = self._shown(self.text).strip()
-            raise ValueError(
-                f"the formula {formula[:80]!r} cannot be used: {self._shown(reason)[:200]}"
-            ) from error
+        except (FormulaicError, *_FAULTS) as error:
+            reason = self._shown(str(error).partition("\n")[0])
+            raise ValueError(f"the formula cannot be used: {reason[:300]}") from error
 
 
 def too_wide(cause: str, limit: int) -> ValueError:
@@ -175,23 +192,17 @@ def too_wide(cause: str, limit: int) -> ValueError:
     )
 
 
-class _AsInR(ast.NodeTransformer):
-    """Make a comparison a number, and let a B-spline go on past the pool's range."""
-
-    def visit_Compare(self, node: ast.Compare) -> ast.AST:
-        return ast.Call(ast.Name("as_number"), [self.generic_visit(node)], [])  # type: ignore[list-item]
-
-    def visit_Call(self, node: ast.Call) -> ast.AST:
-        if ast.unparse(node.func) == "bs":
-            node.keywords.append(ast.keyword("extrapolation", ast.Constant("extend")))
-        return self.generic_visit(node)
-
-
-def _plain(item: Any) -> Any:
-    """Return a piece of state as data that can be saved. `poly` keeps its lists as dicts by position."""
-    if isinstance(item, dict):
-        return [float(item[place]) for place in range(len(item))]
-    return np.asarray(item).tolist()
+def _width(factor: ast.expr, columns: dict) -> int:
+    """Bound the columns of a factor, before it is worked out."""
+    match factor:
+        case ast.Name(key) if isinstance(columns[key], pd.Categorical):
+            return len(columns[key].categories)
+        case ast.Call(ast.Name(name), [_, *options], keywords) if name in _BASES:
+            sizes = [*options, *(keyword.value for keyword in keywords)]
+            if not all(isinstance(size, ast.Constant) for size in sizes):
+                raise ValueError(f"{name} takes plain numbers as its options")
+            return max([1, *map(ast.literal_eval, sizes)]) if sizes else 3
+    return 1
 
 
 def _sum(terms: list[str]) -> str:
@@ -208,9 +219,9 @@ def _count_terms(node: Any) -> int:
     if symbol == "**":
         power = str(node.args[1])
         if not power.isdecimal() or not 0 < int(power) <= 20:
-            raise ValueError("in a formula, ^ takes a whole number from 1 to 20; for a power, write I(x^0.5)")
+            raise ValueError("^ takes a whole number from 1 to 20; for a power, write I(x^0.5)")
         if not hasattr(node.args[0], "operator"):  # R would take x^2 for x
-            raise ValueError("in a formula, ^ makes products of a sum's terms; for a power, write I(x^2)")
+            raise ValueError("^ makes products of a sum's terms; for a power, write I(x^2)")
         count = counts[0] ** int(power)
     elif symbol == ":":
         count = math.prod(counts)
@@ -221,26 +232,3 @@ def _count_terms(node: Any) -> int:
     if count > 10 * MAX_COLUMNS:
         raise too_wide(f"the formula's operator {symbol}", MAX_COLUMNS)
     return count
-
-
-def _problem(node: ast.AST, top: ast.AST, categories: Collection[str]) -> str | None:
-    """Say what is wrong with one node of the factor `top`."""
-    if isinstance(node, ast.Name) and node.id in categories:
-        return f"{node.id} holds categories, not numbers"
-    if isinstance(node, ast.Tuple | ast.Starred | ast.Attribute):
-        return "a transform takes one expression"
-    if isinstance(node, ast.Compare) and len(node.ops) > 1:
-        return "comparisons cannot be chained"
-    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Pow):
-        return None if _STAND_IN.search(ast.unparse(node)) else "a power must involve a column"
-    if isinstance(node, ast.Call):
-        name, options = ast.unparse(node.func), _options(node)
-        if name not in _BASES and options:
-            return "this transform takes one expression"
-        if name in _BASES and not (node is top and all(isinstance(one, ast.Constant) for one in options)):
-            return f"{name} must stand alone, with plain numbers as its options"
-    return None
-
-
-def _options(call: ast.Call) -> list[ast.expr]:
-    return call.args[1:] + [keyword.value for keyword in call.keywords]

@@ -9,13 +9,13 @@ from activereg.arrays import Array
 from activereg.files import defused
 from activereg.tables.agreement import are_rounded
 from activereg.tables.decimals import parse_numbers
-from activereg.tables.plans import Plan, own_columns
-from activereg.tables.recipes import LABEL, SCALES
+from activereg.tables.plans import Plan, names_in_plan
+from activereg.tables.recipes import LABEL
 from activereg.tables.table import Table, listed
 from activereg.tables.values import BLANKS, are_blank
 
 OUTCOMES = [("no", "yes"), ("false", "true"), ("fail", "pass"), ("n", "y")]
-COARSEST = 0.05  # a whole number that differs from a label by a larger share is no rounding of it
+WHOLE_ROUNDING = 0.05  # of the median label: a whole number that is further off was corrected, not rounded
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Response:
         if not self.scale:
             return self.values[rows]
         with np.errstate(all="ignore"):
-            scaled = SCALES[self.scale][0](self.values[rows])
+            scaled = getattr(np, self.scale)(self.values[rows])
         if len(wrong := rows[~np.isfinite(scaled)]):
             label = f"the label of row {wrong[0]} is {self.values[wrong[0]]:g}"
             raise ValueError(f"{label}, which has no {self.scale}. For labels from 0 up, use log1p or sqrt")
@@ -57,7 +57,7 @@ class Response:
 
     def cells(self, plan: Plan, column: str) -> list[str]:
         """Return the plan's column of labels, with those that only the pool has written in."""
-        cells, mark = plan.cells(column), "," if plan.table.separator == ";" else "."
+        cells, mark = plan.cells(column), "," if plan.file.separator == ";" else "."
         for line, row in enumerate(plan.batches):
             value = float(self.values[row])
             if np.isfinite(value) and cells[line].lower() in ("failed", *BLANKS):
@@ -101,25 +101,25 @@ def read_labels(table: Table, name: str) -> Response:
     return Response(name, values, failed, words)
 
 
-def gather_labels(plan: Plan, pool: Table) -> tuple[Plan, dict[str, Response]]:
+def gather_labels(plan: Plan, table: Table) -> tuple[Plan, dict[str, Response]]:
     """Return the plan with a line for each label in the pool, and its responses by their columns in it."""
-    recipe, own = plan.recipe, own_columns(pool)
-    sources = {name: pool.find(name) for name in recipe.responses}
-    if plan.table.find(LABEL) or recipe.target or not sources:
-        if len(plan.table) and not plan.table.find(LABEL):
+    recipe, own = plan.recipe, names_in_plan(table)
+    in_table = {name: table.find(name) for name in recipe.responses}
+    if plan.file.find(LABEL) or recipe.target or not in_table:
+        if len(plan.file) and not plan.file.find(LABEL):
             raise ValueError(f"{plan.path} is not a plan: its header has no column {LABEL!r}")
-        sources = {LABEL: recipe.target and pool.require(recipe.target)} | sources
+        in_table = {LABEL: table.require(recipe.target) if recipe.target else None} | in_table
 
     responses = {}
-    for key, source in sources.items():
-        column = plan.table.spelling(own[source] if source and key != LABEL else defused(key))
-        response = Response(source or key, np.full(len(pool), np.nan), np.zeros(len(pool), bool))
-        if column in plan.table.names:
-            typed = _read_typed(plan.table, column)
-            response.values[plan.table.rows], response.failed[plan.table.rows] = typed.values, typed.failed
+    for key, name in in_table.items():
+        column = plan.file.spelling(own[name] if name and key != LABEL else defused(key))
+        response = Response(name or key, np.full(len(table), np.nan), np.zeros(len(table), bool))
+        if column in plan.file.names:
+            typed = _read_typed(plan.file, column)
+            response.values[plan.file.rows], response.failed[plan.file.rows] = typed.values, typed.failed
             response = replace(response, words=typed.words)
-        if source:
-            response = _merged(plan, column, response, pool)
+        if name:
+            response = _merged(plan, column, response, table)
             known = np.flatnonzero(response.is_measured | response.failed)
             plan = plan.with_lines(np.setdiff1d(known, plan.rows), batch=0)
         responses[column] = replace(response, scale=recipe.scales.get(key))
@@ -144,27 +144,28 @@ def _read_typed(table: Table, name: str) -> Response:
     return labels
 
 
-def _merged(plan: Plan, column: str, typed: Response, pool: Table) -> Response:
+def _merged(plan: Plan, column: str, typed: Response, table: Table) -> Response:
     """Fill the plan's blanks from the pool. A number, in either file, is a failed run that was made again."""
     name, rows = typed.name, plan.rows
-    in_pool = read_labels(pool, name)
-    for row in rows[typed.failed[rows] & in_pool.is_measured[rows]]:
+    recorded = read_labels(table, name)
+    for row in rows[typed.failed[rows] & recorded.is_measured[rows]]:
         if not plan.batches[row]:  # it was struck out in the plan, or made again
-            raise pool.fault(name, row, f"is marked failed in {plan.path}. Mend one")
-    values = np.where(typed.is_measured, typed.values, in_pool.values)
+            raise table.fault(name, row, f"is marked failed in {plan.path}. Mend one")
+    values = np.where(typed.is_measured, typed.values, recorded.values)
 
-    mine, its = typed.values[rows], in_pool.values[rows]
-    if (differ := np.abs(mine - its) > 1e-13 * np.abs(its)).any():
-        cells = plan.cells(column)
-        rounded = are_rounded(cells, its, plan) | are_rounded(pool.text(name, rows).to_pylist(), mine, plan)
-        is_whole = (mine % 1 == 0) | (its % 1 == 0)
-        rounded &= ~is_whole | (np.abs(mine - its) <= COARSEST * np.nanmedian(np.abs(its)))
+    in_plan, in_table = typed.values[rows], recorded.values[rows]
+    gaps = np.abs(in_plan - in_table)
+    if (differ := gaps > 1e-13 * np.abs(in_table)).any():
+        cells, written = plan.cells(column), table.text(name, rows).to_pylist()
+        rounded = are_rounded(cells, in_table, plan) | are_rounded(written, in_plan, plan)
+        is_whole = (in_plan % 1 == 0) | (in_table % 1 == 0)
+        rounded &= ~is_whole | (gaps <= WHOLE_ROUNDING * np.nanmedian(np.abs(in_table)))
         for line in np.flatnonzero(differ):
             if not rounded[line]:
                 problem = f"disagrees with the label {cells[line]} in {plan.path}. Mend one"
-                raise pool.fault(name, rows[line], problem)
-            values[rows[line]] = max(mine[line], its[line], key=lambda value: len(repr(value)))
+                raise table.fault(name, rows[line], problem)
+            values[rows[line]] = max(in_plan[line], in_table[line], key=lambda value: len(repr(value)))
         which = listed(rows[differ].tolist(), 4)
-        pool.remarks.append(f"One file has rounded the labels of rows {which}: the fuller are used.")
-    words = typed.words if typed.is_measured.any() else in_pool.words
-    return Response(name, values, (typed.failed | in_pool.failed) & np.isnan(values), words)
+        table.remarks.append(f"One file has rounded the labels of rows {which}: the fuller are used.")
+    words = typed.words if typed.is_measured.any() else recorded.words
+    return Response(name, values, (typed.failed | recorded.failed) & np.isnan(values), words)

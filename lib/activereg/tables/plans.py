@@ -21,21 +21,21 @@ MOST_LINES = 200_000
 
 @dataclass(frozen=True)
 class Plan:
-    """A plan's file as it was read, `table`, and the batch of each line's row, with new lines last.
+    """A plan's `file` as it was read, and the batch of each line's row, with new lines last.
 
     Batch 0 is labels from elsewhere. `history` is the design's, without its failures.
     """
 
     path: Path
-    table: Table
+    file: Table
     batches: dict[int, int]
     recipe: Recipe
     history: History = stamps.NO_HISTORY
 
     @classmethod
-    def start(cls, path: Path, pool: Table, recipe: Recipe) -> "Plan":
+    def start(cls, path: Path, table: Table, recipe: Recipe) -> "Plan":
         """Return a plan with no lines, and as yet no columns for labels."""
-        shown = [name for source, name in own_columns(pool).items() if source not in recipe.labels]
+        shown = [column for name, column in names_in_plan(table).items() if name not in recipe.label_columns]
         names, no_rows = ["row", *shown, "batch"], np.zeros(0, int)
         cells = pa.table({name: pa.array([], pa.string()) for name in names})
         return cls(path, Table(str(path), names, cells, no_rows, no_rows), {}, recipe)
@@ -45,14 +45,14 @@ class Plan:
         """The pool's row for each line."""
         return np.array(list(self.batches), int)
 
-    def shown(self, pool: Table) -> dict[str, str]:
+    def shown(self, table: Table) -> dict[str, str]:
         """Map those of the pool's columns that the plan has to their names in it."""
-        names = {source: self.table.find(name) for source, name in own_columns(pool).items()}
-        return {source: name for source, name in names.items() if name}
+        columns = {name: self.file.find(column) for name, column in names_in_plan(table).items()}
+        return {name: column for name, column in columns.items() if column}
 
     def cells(self, name: str) -> list[str]:
         """Return a column of the file, with blanks for what is new."""
-        cells = self.table.text(name).to_pylist() if name in self.table.names else []
+        cells = self.file.text(name).to_pylist() if self.file.find(name) == name else []
         return cells + [""] * (len(self.batches) - len(cells))
 
     def with_lines(self, rows: Array, batch: int) -> "Plan":
@@ -60,33 +60,33 @@ class Plan:
         check_length(len(self.batches) + len(rows))
         return replace(self, batches=self.batches | dict.fromkeys(rows.tolist(), batch))
 
-    def write(self, pool: Table, labels: dict[str, list[str]]) -> None:
+    def write(self, table: Table, labels: dict[str, list[str]]) -> None:
         """Replace the file in one step, with these columns of `labels`. Lines keep their order and cells."""
-        table, old = self.table, len(self.table)
-        row = table.spelling("row")
-        names = [name for name in labels if name not in table.names]
-        names = [row, *names, *table.names] if names else table.names
+        file, old = self.file, len(self.file)
+        row, new = file.spelling("row"), self.rows[old:]
+        names = [name for name in labels if name not in file.names]
+        names = [row, *names, *file.names] if names else file.names
         cells = {name: self.cells(name) for name in names}
-        for source, name in self.shown(pool).items():
-            cells[name][old:] = pool.text(source, self.rows[old:]).to_pylist()
-        if batch := table.find("batch"):
-            cells[batch][old:] = map(str, list(self.batches.values())[old:])
+        for name, column in self.shown(table).items():
+            cells[column][old:] = table.text(name, new).to_pylist()
+        if batch := file.find("batch"):
+            cells[batch][old:] = [str(self.batches[number]) for number in new]
         made = stamps.make_stamps(self.batches, self.recipe, self.history)
         cells[row] = list(map(str, self.batches))
-        cells[table.spelling(stamps.COLUMN)] = [made[number] for number in self.batches]
+        cells[file.spelling(stamps.COLUMN)] = [made[number] for number in self.batches]
         cells |= labels
 
-        written = dict(zip(table.names, table.header, strict=True))
-        lines = [[text] + [""] * (len(cells) - 1) for text in table.title]
+        written = dict(zip(file.names, file.header, strict=True))
+        lines = [[text] + [""] * (len(cells) - 1) for text in file.title]
         lines += [[written.get(name, name) for name in cells], *map(list, zip(*cells.values(), strict=True))]
-        text = "".join(table.separator.join(map(self._quoted, line)) + "\n" for line in lines)
+        text = "".join(file.separator.join(map(self._quoted, line)) + "\n" for line in lines)
         with replacing(self.path) as draft:
             # Excel takes a file for UTF-8 only if it starts with a byte-order mark.
             draft.write_text(text, encoding="ascii" if text.isascii() else "utf-8-sig", newline="")
 
     def _quoted(self, cell: str) -> str:
         """Quote whatever a spreadsheet might split, as the part after a semicolon could be a formula."""
-        if re.search('[,;\t\r\n"]', cell) or self.table.separator in cell:
+        if re.search('[,;\t\r\n"]', cell) or self.file.separator in cell:
             return '"' + defused(cell).replace('"', '""') + '"'
         return defused(cell)
 
@@ -97,31 +97,31 @@ def check_length(lines: int) -> None:
         raise ValueError(f"the plan would have {lines:,} lines, past the limit of {MOST_LINES:,}")
 
 
-def own_columns(pool: Table) -> dict[str, str]:
+def names_in_plan(table: Table) -> dict[str, str]:
     """Map the pool's columns to their names in a plan."""
-    taken = {name.casefold() for name in [*pool.names, *RESERVED]}
+    taken = {name.casefold() for name in [*table.names, *RESERVED]}
     names = {}
-    for source in pool.names:
-        name = source
-        while source.casefold() in RESERVED and name.casefold() in taken:
-            name = f"pool_{name}"
-        taken.add(name.casefold())
-        names[source] = defused(name)
+    for name in table.names:
+        column = name
+        while name.casefold() in RESERVED and column.casefold() in taken:
+            column = f"pool_{column}"
+        taken.add(column.casefold())
+        names[name] = defused(column)
     return names
 
 
 def read_plan(path: Path, *, restart: bool = False) -> Plan:
     """Read a plan and check that it is whole. With `restart`, take what is left of it, but not its design."""
-    table = read_table(path)
+    file = read_table(path)
     needed = ["row"] if restart else ["row", stamps.COLUMN]
-    if missing := [name for name in needed if not table.find(name)]:
-        raise ValueError(f"{table.source} is not a plan: its header has no column {listed(missing)}")
-    numbers = table.text(table.require("row")).to_pylist()
-    column = table.find(stamps.COLUMN)
-    cells = table.text(column).to_pylist() if column else [""] * len(table)
+    if missing := [name for name in needed if not file.find(name)]:
+        raise ValueError(f"{file.source} is not a plan: its header has no column {listed(missing)}")
+    numbers = file.text(file.require("row")).to_pylist()
+    column = file.find(stamps.COLUMN)
+    cells = file.text(column).to_pylist() if column else [""] * len(file)
 
     batches, found = {}, []
-    for number, cell, line in zip(numbers, cells, table.lines, strict=True):
+    for number, cell, line in zip(numbers, cells, file.lines, strict=True):
         where = f"{path}, line {line}"
         if stamp := stamps.parse(cell):
             found.append(stamp)
@@ -133,8 +133,8 @@ def read_plan(path: Path, *, restart: bool = False) -> Plan:
         if row in batches:
             raise ValueError(f"{where}: row {row} is in the plan twice. Delete one of its lines")
         batches[row] = int(stamp["batch"]) if stamp else 0
-    table.rows = np.array(list(batches))
-    return Plan(path, table, batches, *stamps.read_record(found, str(path), restart))
+    file.rows = np.array(list(batches))
+    return Plan(path, file, batches, *stamps.read_record(found, str(path), restart))
 
 
 def _row(cell: str, stamp: stamps.Stamp | None, where: str) -> int:

@@ -15,10 +15,11 @@ from activereg.fitting.error import NORMAL_QUANTILE
 from activereg.fitting.model import Model
 from activereg.tables.candidates import id_columns, read_candidates
 from activereg.tables.features import BLANK, UNSEEN, Features
-from activereg.tables.recipes import SCALES
+from activereg.tables.recipes import INVERSES
 from activereg.tables.table import Table, listed
 
 BLOCK_CELLS = 1 << 21
+ROUNDING = 1e-6  # of a function whose mean square is about 1
 KINDS = ["prediction", "low", "high", "linear"]
 log = logging.getLogger(__name__)
 
@@ -35,30 +36,31 @@ class ResponseModel(saving.Saved):
     """The `model` of one response, on the `scale` of the formula's left side.
 
     `undetermined` is a function of the features that is not 0 where lost runs leave no prediction.
-    For a logistic fit, `spread` is a function whose length is the standard error of the log odds.
+    For a logistic fit, `covariance_root` is a function whose length is the standard error of the log odds.
     """
 
     name: str
     model: Model
     scale: str | None
     undetermined: Any
-    spread: Any
+    covariance_root: Any
 
     def predict(self, X: Array, inputs: Array | None) -> Array:
         """Return a row for each of `KINDS`, in the labels' own units."""
         results = np.array([*self._with_interval(X, inputs), self.model.linear.predict(X)])
         if self.undetermined is not None:
-            results[:, np.abs(self.undetermined(X)) > 1e-6] = np.nan
+            results[:, np.abs(self.undetermined(X)) > ROUNDING] = np.nan
         with np.errstate(over="ignore"):
-            return SCALES[self.scale][1](results) if self.scale else results
+            return INVERSES[self.scale](results) if self.scale else results
 
     def _with_interval(self, X: Array, inputs: Array | None) -> tuple[Array, Array, Array]:
         """Predict, with a 90% interval for the label or, if that is of two kinds, for its probability."""
-        if self.spread is None:
+        if self.covariance_root is None:
             return self.model.predict_with_interval(X, inputs)
         from scipy.special import expit
 
-        log_odds, margin = self.model.function(X), NORMAL_QUANTILE * np.linalg.norm(self.spread(X), axis=1)
+        log_odds = self.model.function(X)
+        margin = NORMAL_QUANTILE * np.linalg.norm(self.covariance_root(X), axis=1)
         return expit(log_odds), expit(log_odds - margin), expit(log_odds + margin)
 
 
@@ -76,11 +78,11 @@ class TableModel(saving.Saved):
 
     def predict(self, table: Any) -> Array:
         """Return the best prediction for each row; with several responses, in a column for each."""
-        return self._warned(table, ["prediction"])[0]
+        return self._arrays(table, ["prediction"])[0]
 
     def predict_interval(self, table: Any) -> tuple[Array, Array]:
         """Return the ends of a 90% interval for each row's label, or for its probability."""
-        low, high = self._warned(table, ["low", "high"])
+        low, high = self._arrays(table, ["low", "high"])
         return low, high
 
     def predictions(self, source: Any) -> Predictions:
@@ -92,10 +94,10 @@ class TableModel(saving.Saved):
             raise ValueError(f"{table.source} has no column {listed(missing)}, which the model needs; {has}")
         values = [column.encode(table) for column in self.features.columns]
         result = self.tabulate(table, values)
-        outside, cautions = _outside(self.features, table, values)
+        outside, messages = _outside(self.features, table, values)
         if blank := int(result[self.header("prediction")].isna().any(axis=1).sum()):
-            cautions.append(f"{blank:,} rows get no prediction")
-        return Predictions(result.assign(outside=outside), cautions)
+            messages.append(f"{blank:,} rows get no prediction")
+        return Predictions(result.assign(outside=outside), messages)
 
     def tabulate(self, table: Table, values: list[Array]) -> pd.DataFrame:
         """Return the row numbers, ids and predictions of a table whose columns have been read."""
@@ -139,7 +141,7 @@ class TableModel(saving.Saved):
         responses = listed([response.name for response in self.responses])
         return f"TableModel of {responses}, from {listed([column.name for column in self.features.columns])}"
 
-    def _warned(self, table: Any, kinds: list[str]) -> list[Array]:
+    def _arrays(self, table: Any, kinds: list[str]) -> list[Array]:
         result = self.predictions(table)
         for warning in result.warnings:
             warnings.warn(warning, stacklevel=3)
@@ -150,14 +152,14 @@ class TableModel(saving.Saved):
 def _outside(features: Features, table: Table, values: list[Array]) -> tuple[pd.Series, list[str]]:
     """Return, for each row, the columns in which it is unlike the pool; and warnings."""
     flags: dict[str, Array] = {}
-    cautions = []
+    messages = []
     for column, cells in zip(features.columns, values, strict=True):
         if (outside := column.is_outside(cells)).any():
             flags[column.name] = outside
             if column.levels:
                 unseen = table.text(table.require(column.name)).filter(outside).unique()
                 names = listed([name or BLANK for name in unseen.to_pylist()], 8)
-                cautions.append(f"the pool had no category {names} in {column.name!r}")
+                messages.append(f"the pool had no category {names} in {column.name!r}")
     for relation in features.relations:
         if (broken := np.abs(values[relation.place] - relation.value(values)) > relation.tolerance).any():
             flags[" and ".join(features.related(relation))] = broken
@@ -169,5 +171,5 @@ def _outside(features: Features, table: Table, values: list[Array]) -> tuple[pd.
         flagged |= rows
     if flags:
         where = f"in {listed(list(flags), 6)}: see the column 'outside'"
-        cautions.append(f"{flagged.sum():,} of {len(table):,} rows lie outside the pool's range, {where}")
-    return pd.Series(notes, dtype="str").where(flagged), cautions
+        messages.append(f"{flagged.sum():,} of {len(table):,} rows lie outside the pool's range, {where}")
+    return pd.Series(notes, dtype="str").where(flagged), messages

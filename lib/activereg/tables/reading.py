@@ -151,7 +151,7 @@ def _read_workbook(path: Path) -> Table:
         raise ValueError(f"{path} has no visible sheet with a header and rows")
     rows = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
     columns = [[_as_text(cell) for cell in column] for column in zip(*rows, strict=True)]
-    source = f"{path} (its sheet {sheet.name!r})" if names[1:] else str(path)
+    source = f"{path} (its sheet {sheet.name!r})" if len(names) > 1 else str(path)
     grid = pa.table({str(place): pa.array(column, pa.string()) for place, column in enumerate(columns)})
     return replace(_under_header(source, grid, np.arange(len(rows)) + 1), is_workbook=True)
 

@@ -9,21 +9,16 @@ import numpy as np
 from activereg.arrays import one_of, whole_number
 from activereg.tables.candidates import check_totals, usable_columns
 from activereg.tables.formulas import Formula
-from activereg.tables.table import Source, Table, listed
+from activereg.tables.table import Table, Variable, listed
 from activereg.tables.values import read_column
 
 LABEL = "label"
 RESERVED = ("row", LABEL, "batch", "activereg")  # a plan's own columns
 HIGHEST_DEGREE = 50
 LOSSES = ["auto", "squared", "logistic", "absolute"]
-# What a formula's left side may do to the labels, and how that is undone.
-SCALES: dict[str, tuple[Callable, Callable]] = {
-    "log": (np.log, np.exp),
-    "log2": (np.log2, np.exp2),
-    "log10": (np.log10, lambda values: 10.0**values),
-    "log1p": (np.log1p, np.expm1),
-    "sqrt": (np.sqrt, lambda values: np.maximum(values, 0) ** 2),
-}
+# The functions of NumPy that a formula's left side may apply to the labels, and what undoes each.
+INVERSES: dict[str, Callable] = {"log": np.exp, "log2": np.exp2, "log10": lambda values: 10.0**values}
+INVERSES |= {"log1p": np.expm1, "sqrt": lambda values: np.maximum(values, 0) ** 2}
 Names = str | Sequence[str] | None
 
 
@@ -51,10 +46,17 @@ class Recipe:
     def __post_init__(self) -> None:
         whole_number("degree", self.degree, most=HIGHEST_DEGREE)
         one_of("loss", self.loss, LOSSES)
-        texts = [self.formula or "", *self.labels, *self.ignore, *self.include, *self.exclude, *self.columns]
+        texts = [
+            self.formula or "",
+            *self.label_columns,
+            *self.ignore,
+            *self.include,
+            *self.exclude,
+            *self.columns,
+        ]
         kinds: dict[type, list] = {str: texts, int: [self.rows], float: list(self.checksums.values())}
         is_typed = all(type(value) is kind for kind, values in kinds.items() for value in values)
-        if not is_typed or not set(self.scales.values()) <= set(SCALES):
+        if not is_typed or not set(self.scales.values()) <= set(INVERSES):
             raise TypeError("a field of the recipe has the wrong type")
 
     def __str__(self) -> str:
@@ -62,11 +64,11 @@ class Recipe:
         return f"{shape}, without {listed(self.ignore)}" if self.ignore else shape
 
     @property
-    def labels(self) -> list[str]:
+    def label_columns(self) -> list[str]:
         """The names under which the pool may hold labels."""
         return [self.target, *self.responses] if self.target else self.responses
 
-    def amended(
+    def with_options(
         self,
         table: Table,
         plan: Table | None = None,
@@ -90,32 +92,34 @@ class Recipe:
         if formula is not None:
             left, scale, right = _sides(formula, table)
             recipe = replace(recipe, formula=right, degree=1, scales={})
-            parsed = Formula.parse(right, ["\0", "\0\0"], table.require)  # two strangers stand for its dot
-            named = {name for name, _ in parsed.sources.values()}
+            parsed = Formula.parse(
+                right, ["\0", "\1"], table.require
+            )  # its dot stands for none of the table's
+            named = {name for name, _ in parsed.variables.values()}
 
         taken_back = as_list(include)
         ignored = {table.require(name) for name in as_list(ignore)}
         included = {table.require(name) for name in taken_back if name not in self.exclude}
         if both := sorted(ignored & included):
             raise ValueError(f"{listed(both)} cannot be both ignored and included")
+        still_ignored = set(map(table.spelling, self.ignore)) - included - named
+        rules = dict.fromkeys(self.exclude + as_list(exclude))
         recipe = replace(
             recipe,
-            ignore=sorted(set(map(table.spelling, self.ignore)) - included - named | ignored),
-            include=sorted(set(self.include) - ignored | included),
-            exclude=[
-                rule for rule in dict.fromkeys(self.exclude + as_list(exclude)) if rule not in taken_back
-            ],
+            ignore=sorted(still_ignored | ignored),
+            include=sorted((set(self.include) - ignored) | included),
+            exclude=[rule for rule in rules if rule not in taken_back],
         )
 
         targets = [table.require(name) for name in as_list(target)]
-        if left in table.names and left not in [*recipe.ignore, *recipe.labels, *targets]:
+        if left in table.names and left not in [*recipe.ignore, *recipe.label_columns, *targets]:
             if targets:
                 raise ValueError(f"the formula's left side is {left!r}, but --target is {listed(targets)}")
             targets = [left]
         if reserved := [name for name in as_list(response) if name.casefold() in (*RESERVED, "")]:
             raise ValueError(f"a response cannot be named {reserved[0]!r}")
         asked = dict.fromkeys([*targets, *map(table.spelling, as_list(response))])
-        new = [name for name in asked if name not in map(table.spelling, self.labels)]
+        new = [name for name in asked if name not in map(table.spelling, self.label_columns)]
         has_label = plan is not None and plan.find(LABEL)
         if len(new) == 1 and not response and not self.target and (plan is None or has_label):
             recipe = replace(recipe, target=new[0])
@@ -127,27 +131,29 @@ class Recipe:
         if left in recipe.responses:
             return replace(recipe, scales={left: scale})
         if recipe.responses and not (has_label or recipe.target):
-            raise ValueError(
-                f"the formula's left side must be one of {listed(recipe.responses)}, not {left!r}"
-            )
+            raise ValueError(f"the formula's left side is {left!r}, not one of {listed(recipe.responses)}")
         return replace(recipe, scales={LABEL: scale})
 
     def has_same_model(self, other: "Recipe") -> bool:
         """Tell whether two recipes make the same features."""
-        names = ["formula", "degree", "ignore", "include", "labels"]
+        names = ["formula", "degree", "ignore", "include", "label_columns"]
         return all(getattr(self, name) == getattr(other, name) for name in names)
 
-    def sources(self, table: Table) -> tuple[list[Source], Formula | None]:
-        """Return the pool's columns that the model reads, and its parsed formula."""
-        columns = list(map(table.spelling, self.columns))
+    def parsed(self, table: Table) -> Formula | None:
+        """Return the formula, if there is one, in the table's columns."""
         if self.formula is None:
-            return [(name, False) for name in columns], None
-        formula = Formula.parse(self.formula, columns, table.spelling)
-        return list(formula.sources.values()), formula
+            return None
+        return Formula.parse(self.formula, list(map(table.spelling, self.columns)), table.spelling)
 
-    def settled(self, table: Table, known: Collection[str]) -> "Recipe":
+    def variables(self, table: Table) -> list[Variable]:
+        """Return the table's columns that the model reads."""
+        if formula := self.parsed(table):
+            return list(formula.variables.values())
+        return [(table.spelling(name), False) for name in self.columns]
+
+    def with_columns(self, table: Table, known: Collection[str]) -> "Recipe":
         """Choose the model's columns, among those `known` to the plan, and remark on what is left out."""
-        labels = set(map(table.spelling, self.labels))
+        labels = set(map(table.spelling, self.label_columns))
         usable, remarks = usable_columns(table, {*self.ignore, *self.include, *labels}, known)
         chosen = {*usable, *self.include} - labels
         recipe = replace(self, columns=[name for name in table.names if name in chosen])
@@ -158,13 +164,11 @@ class Recipe:
         if gaps := table.lines[-1] - table.lines[0] + 1 - len(table):
             table.remarks.append(f"Left out {gaps:,} empty lines: rows are numbered without them.")
 
-        read = {name: read_column(table, name, as_written) for name, as_written in recipe.sources(table)[0]}
+        read = {name: read_column(table, name, as_written) for name, as_written in recipe.variables(table)}
         if both := [name for name in read if name in labels]:
             raise ValueError(f"the column {both[0]!r} cannot be both the target and part of the model")
         if both := [name for name in read if name in self.ignore]:
-            raise ValueError(
-                f"the column {both[0]!r} is in the formula, so it cannot be ignored or the target"
-            )
+            raise ValueError(f"{both[0]!r} is in the formula, so it cannot be ignored or the target")
         check_totals(table, read.values())
         return recipe
 
@@ -180,8 +184,10 @@ def _sides(formula: str, table: Table) -> tuple[str, str | None, str]:
     if not right:
         raise ValueError("the formula has no terms")
     scale = None
-    if not table.find(left) and (call := re.fullmatch(rf"(?:np\.)?({'|'.join(SCALES)})\s*\((.+)\)", left)):
+    if not table.find(left) and (call := re.fullmatch(rf"(?:np\.)?({'|'.join(INVERSES)})\s*\((.+)\)", left)):
         scale, left = call[1], call[2].strip()
     if left and not table.find(left) and not left.isidentifier() and not re.fullmatch("`[^`]+`", left):
-        raise ValueError(f"a formula's left side must be a name, or {', '.join(SCALES)} of one, not {left!r}")
+        raise ValueError(
+            f"a formula's left side must be a name, or {', '.join(INVERSES)} of one, not {left!r}"
+        )
     return table.spelling(left.strip("`")), scale, right

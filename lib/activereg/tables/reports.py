@@ -12,7 +12,7 @@ import pandas as pd
 
 from activereg.arrays import Array
 from activereg.designs.design import Design
-from activereg.fitting.advice import labels_needed
+from activereg.fitting.advice import learning_curve
 from activereg.fitting.error import missed_share
 from activereg.fitting.model import Model
 from activereg.tables.campaign import Campaign
@@ -59,10 +59,10 @@ class Batch:
         lines.append(f"{chose}. The plan has {_tally(campaign)}.")
         losses = {response.loss(campaign.plan.recipe.loss) for response in campaign.measured}
         if losses <= {"squared"} and not pool.rank_exceeds(len(self.design)):
-            needs = " / ".join(f"{labels_needed(pool, (1 + over) ** 2 - 1):,}" for over in (0.1, 0.05, 0.02))
-            lines.append(
-                f"To come within 10% / 5% / 2% of the best linear fit's RMSE, expect {needs} labels in all."
-            )
+            curve = learning_curve(pool)
+            needs = " / ".join(f"{curve.labels_needed(ratio**2 - 1):,}" for ratio in (1.1, 1.05, 1.02))
+            goal = "To come within 10% / 5% / 2% of the best linear fit's RMSE"
+            lines.append(f"{goal}, expect {needs} labels in all.")
         return _joined(lines)
 
 
@@ -106,7 +106,7 @@ class Fit:
     def table_model(self) -> TableModel:
         campaign = self.campaign
         used = [column.name for column in campaign.features.columns]
-        ids = id_columns(campaign.table, skip={*used, *campaign.plan.recipe.labels})
+        ids = id_columns(campaign.table, skip={*used, *campaign.plan.recipe.label_columns})
         return TableModel(campaign.features, [fit.saved for fit in self.responses.values()], ids)
 
     @cached_property
@@ -128,11 +128,11 @@ class Fit:
     def warning(self) -> str:
         """What is wrong with the fit, if anything: a line for each fault."""
         found = []
-        for column, fit in zip(self.table_model.header("prediction"), self.responses.values(), strict=True):
+        for place, fit in enumerate(self.responses.values()):
             subject = f"for {fit.response.name!r}, " if len(self.responses) > 1 else ""
             if has_lost_rank(fit.design):
                 effect = "some coefficients are not determined"
-                if blank := self.table[column].isna().sum():
+                if blank := self.table[self.table_model.header("prediction")[place]].isna().sum():
                     effect += f", and {blank:,} rows get no prediction"
                 found.append(subject + _lost_rank(fit.design, effect))
             if count := len(fit.design.unrepresented):
@@ -266,7 +266,7 @@ def _errors(fit: ResponseFit) -> Iterator[str]:
         yield f"  and {_estimate(fit.model)} for 'linear', which these coefficients give."
         if len(design) > size / 10:  # 'prediction' follows the labelled rows more closely than the others
             error = best.units[0] * np.sqrt(design.error_weights @ best.solutions[0].residuals ** 2)
-            yield f"On a row with no label, as in a new table, 'prediction' errs by about {_figure(error)}."
+            yield f"On a row with no label, or a new one, expect about {_figure(error)} for 'prediction'."
     if len(design) < size and (in_hand := np.count_nonzero(design.status == "in hand")):
         yield (
             f"This is cross-validated. It takes the {in_hand:,} labels that select did not choose to be "

@@ -3,10 +3,11 @@
 import base64
 import hashlib
 import json
+import math
 import re
+import statistics
 import struct
 import zlib
-from collections import Counter
 from contextlib import suppress
 from dataclasses import asdict, replace
 
@@ -41,7 +42,7 @@ def make_stamps(batches: dict[int, int], recipe: Recipe, history: History) -> di
     options = _packed({name: value for name, value in chosen.items() if value != defaults[name]})
     if len(options) > LONGEST_OPTIONS:
         options = ""
-    rows, size = sorted(batches), -(-len(record) // len(batches))
+    rows, size = sorted(batches), math.ceil(len(record) / len(batches))
     bodies = []
     for place, row in enumerate(rows):
         following, piece = rows[(place + 1) % len(rows)], record[place * size : (place + 1) * size]
@@ -67,20 +68,15 @@ def read_record(stamps: list[Stamp], source: str, restart: bool) -> tuple[Recipe
             f"{source} has lost lines, at least those of rows {listed(missing)}: put them back, and write "
             f"failed for a run that will not be made. {RESTART}"
         )
-    if not restart and {stamp["digest"] for stamp in stamps} != {
-        _digest([stamp["body"] for stamp in stamps])
-    }:
-        raise ValueError(
-            f"{source}: the column {COLUMN!r} was edited, or has lines of another plan. {RESTART}"
-        )
+    digest = _digest([stamp["body"] for stamp in stamps])
+    if not restart and {stamp["digest"] for stamp in stamps} != {digest}:
+        raise ValueError(f"{source}: its column {COLUMN!r} was edited, or mixes two plans. {RESTART}")
 
     record = _unpacked("".join(stamp["piece"] for stamp in stamps))
     try:
         if restart:
-            options = Counter(stamp["options"] or "" for stamp in stamps)
-            fields = record.get("recipe", record) or _unpacked(
-                max(options, key=options.__getitem__, default="")
-            )
+            options = statistics.mode([stamp["options"] or "" for stamp in stamps] or [""])
+            fields = record.get("recipe", record) or _unpacked(options)
             return Recipe(**fields), NO_HISTORY
         if stamps[0]["weight"]:  # in format 1, the record is the recipe alone
             return Recipe(**record), _first_history(stamps, rows, record["rows"])
@@ -99,9 +95,8 @@ def _first_history(stamps: list[Stamp], rows: list[int], size: int) -> History:
     twin = {int(stamp["twin"]): _from_hex(stamp["share"]) for stamp in stamps if stamp["twin"]}
     points, weights = _normalised({row: weight for row, weight in sampled.items() if weight})
     spare = {row: twin[row] for row in sorted(twin.keys() - set(rows))}
-    return NO_HISTORY.plus(
-        Batch.of(points, weights, 1 / size), Reserve(*_normalised(spare)) if spare else None
-    )
+    reserve = Reserve(*_normalised(spare)) if spare else None
+    return NO_HISTORY.plus(Batch.of(points, weights, 1 / size), reserve)
 
 
 def _normalised(weights: dict[int, float]) -> tuple[Array, Array]:

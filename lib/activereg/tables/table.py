@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from activereg.arrays import Array
 
-Source = tuple[str, bool]  # a column's name, and whether C() asks for its cells as categories
+Variable = tuple[str, bool]  # a column's name, and whether C() asks for its cells as categories
 
 
 @dataclass
@@ -33,7 +33,7 @@ class Table:
     is_workbook: bool = False
     remarks: list[str] = field(default_factory=list)
     marks: dict[str, set[str]] = field(default_factory=dict)  # the decimal marks of the samples so far
-    values: dict[Source, pd.Series] = field(default_factory=dict)  # the columns that have been read
+    values: dict[Variable, pd.Series] = field(default_factory=dict)  # the columns that have been read
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -84,7 +84,7 @@ class Table:
         return ValueError(f"{self.source}, {place}, column {name!r}: {problem}")
 
 
-class Doubt(ValueError):
+class AmbiguousColumn(ValueError):
     """The refusal of a column that has a possible reading, `guess`, which a plan's checksum may confirm."""
 
     def __init__(self, fault: ValueError, guess: pd.Series) -> None:

@@ -13,9 +13,10 @@ import pyarrow.compute as pc
 from activereg.arrays import Array
 from activereg.tables.decimals import NUMBER, parse_numbers
 from activereg.tables.reading import UNSAVED
-from activereg.tables.table import Doubt, Table, listed, matches
+from activereg.tables.table import AmbiguousColumn, Table, listed, matches
 
 MOST_CATEGORIES = 20_000
+LAST_SHORT_YEAR = 2040  # from here on, a year of two digits may be of the last century
 BLANKS = ["", "na", "n/a", "#n/a", "nan", "null"]
 ID = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_])|[a-z](Id|ID)$")
 
@@ -56,7 +57,7 @@ def _read_by_kind(table: Table, name: str) -> pd.Series:
         fault = table.fault(name, int(matches(table.text(name), _QUANTITY).argmax()), problem)
         if len(table.text(name).unique()) > MOST_CATEGORIES:
             raise fault
-        raise Doubt(fault, read_categories(table, name))
+        raise AmbiguousColumn(fault, read_categories(table, name))
     values = read_numbers(table, name)
     if ID.search(name):  # as site_id: whole numbers that repeat are no amounts
         filled = values.dropna()
@@ -83,7 +84,7 @@ def kind_of(table: Table, name: str) -> str:
 
 def mostly(cells: pa.Array, pattern: str) -> bool:
     """Tell whether half the cells match, or half the distinct ones."""
-    return any(2 * matches(some, pattern).sum() >= len(some) > 0 for some in (cells, cells.unique()))
+    return len(cells) > 0 and any(matches(some, pattern).mean() >= 0.5 for some in (cells, cells.unique()))
 
 
 def are_blank(cells: pa.Array) -> Array:
@@ -118,7 +119,9 @@ def read_dates(table: Table, name: str) -> pd.Series:
     def refuse(wrong: Array, problem: str) -> None:
         if wrong.any():
             position = int(np.argmax(codes == wrong.argmax()))
-            raise Doubt(table.fault(name, position, f"{problem}: write all dates as 2024-01-31"), dates)
+            raise AmbiguousColumn(
+                table.fault(name, position, f"{problem}: write all dates as 2024-01-31"), dates
+            )
 
     refuse(best.isna(), "is not a date like the others")
     for rival, other in readings.items():
@@ -130,12 +133,12 @@ def read_dates(table: Table, name: str) -> pd.Series:
         elif "-" in written[0] or other.max() - other.min() <= best.max() - best.min():
             refuse(other != best, "could be day or year first")
     if "%y" in form:  # Python reads 68 as 2068 and 69 as 1969
-        refuse(best.year >= 2040, "could be in either century")
+        refuse(best.year >= LAST_SHORT_YEAR, "could be in either century")
     return dates
 
 
 def read_categories(table: Table, name: str, as_written: bool = False) -> pd.Series:
-    """Return a column as sorted categories, each in the commonest spelling of those of one `meaning`."""
+    """Return a column as sorted categories, each in the commonest spelling of those of one `category_key`."""
     encoded = table.text(name).dictionary_encode()
     if len(encoded.dictionary) > MOST_CATEGORIES:  # before the slow part; a model takes fewer still
         count = f"{len(encoded.dictionary):,} categories of {name!r}"
@@ -149,30 +152,30 @@ def read_categories(table: Table, name: str, as_written: bool = False) -> pd.Ser
     category = {"": ""}
     for code in np.argsort(-np.bincount(codes), kind="stable"):
         if spelling := spellings[code]:
-            category[spelling] = commonest.setdefault(meaning(spelling, as_written), spelling)
-    names = sorted(commonest.values(), key=lambda spelling: (level(spelling), spelling))
+            category[spelling] = commonest.setdefault(category_key(spelling, as_written), spelling)
+    names = sorted(commonest.values(), key=lambda spelling: (sort_key(spelling), spelling))
 
     if merged := [f"{one!r} as {other!r}" for one, other in category.items() if one != other]:
-        more = f", and {len(merged) - 6:,} more" if merged[6:] else ""
+        more = f", and {len(merged) - 6:,} more" if len(merged) > 6 else ""
         table.remarks.append(f"In {name!r}, read {', '.join(merged[:6])}{more}.")
-    counts = Counter(map(level, names))
-    if not as_written and (apart := [one for one in names if counts[level(one)] > 1]):
+    counts = Counter(map(sort_key, names))
+    if not as_written and (apart := [one for one in names if counts[sort_key(one)] > 1]):
         table.remarks.append(f"In {name!r}, letter case tells categories apart: {listed(apart, 6)}.")
     places = pd.Index(names).get_indexer([category[spelling] for spelling in spellings])
     return pd.Series(pd.Categorical.from_codes(places[codes], names))
 
 
-def meaning(spelling: str, as_written: bool = False) -> tuple[str, ...]:
+def category_key(spelling: str, as_written: bool = False) -> tuple[str, ...]:
     """Return what the spellings of one category share. Letter case counts, except in plain words as Iron.
 
     Of spellings that are taken `as_written`, only those of one number agree, as 1 and 1.0 do.
     """
     if re.match(NUMBER, spelling):
-        return (level(spelling),)
+        return (sort_key(spelling),)
     if as_written:
         return "", unicodedata.normalize("NFC", spelling)
     words = re.findall(r"\w+", unicodedata.normalize("NFKC", spelling))
-    return level(spelling), *(word for word in words if not _is_plain_word(word))
+    return sort_key(spelling), *(word for word in words if not _is_plain_word(word))
 
 
 def _is_plain_word(word: str) -> bool:
@@ -186,7 +189,7 @@ def _is_plain_word(word: str) -> bool:
     return bool(has_vowel) and not re.fullmatch(r"(?:(.)\1++)+", letters)
 
 
-def level(spelling: str) -> str:
+def sort_key(spelling: str) -> str:
     """Return a spelling without letter case, spacing, a full stop or a number's format. Checksums use it."""
     key = " ".join(unicodedata.normalize("NFKC", spelling).casefold().replace("\0", "").split())
     if (whole := key.removesuffix(".0").removesuffix(",0")).isdecimal():
