@@ -90,8 +90,8 @@ def dense(block: Any) -> Any:
     """Return a block that is neither sparse nor masked. Masked cells become NaN."""
     if is_sparse(block):
         return block.toarray()
-    if np.any(mask := getattr(block, "_mask", False)):
-        return np.where(mask, np.nan, np.asarray(block))
+    if hasattr(block, "_mask") and block._mask.any():
+        return np.where(block._mask, np.nan, np.asarray(block))
     return block
 
 

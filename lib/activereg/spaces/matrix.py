@@ -19,7 +19,7 @@ CENTRING_ROWS = 127
 SAFE_EXPONENT = 200  # Sums of squares of numbers within 2^±200 neither overflow nor underflow.
 MAX_DENSITY = 0.03  # Sparse products beat dense ones below about this share of non-zeros.
 NARROW = 16  # NumPy's loops are quicker down the columns of a block that has no more.
-BUFFER_CELLS = 128  # NumPy's own, larger buffer slows a subtraction into strided rows by a third.
+BUFFER_CELLS = 128  # NumPy's own, larger buffer slows the subtraction into strided rows.
 
 
 class Columns:
@@ -212,7 +212,8 @@ def _numbers(X: Any, name: str) -> Array:
 def _largest(block: Any) -> Array:
     if is_sparse(block) and block.shape[0]:
         return abs(block.astype(np.result_type(block.dtype, float))).max(axis=0).toarray().ravel()
-    return np.abs(as_floats(block)).max(axis=0, initial=0)
+    values = as_floats(block)
+    return np.abs(values, out=values).real.max(axis=0, initial=0)
 
 
 def _whole(precision: Array, block: Any) -> Array:
