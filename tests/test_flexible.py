@@ -266,7 +266,7 @@ def mostly_noise():
         (fingerprints, 50, scales, "WIDE", 1000, 0.8),
         (idle_inputs, 50, hyperparameters, "RELEVANCE", 0, 0.8),
         (dense_slopes, 25, hyperparameters, "LABELS_PER_INPUT", 1e-9, 0.9),
-        (coded_groups, 50, hyperparameters, "SHORT", 0, 0.8),
+        (coded_groups, 50, hyperparameters, "SCREENED_RELEVANCE", 0, 0.8),
         (ridge_function, 50, hyperparameters, "SHEAR", 0, 0.8),
         (kinks, 120, hyperparameters, "CURVE_TERMS", 0, 0.8),
         (spectra, 50, mixture, "RECIPES", mixture.RECIPES[:1] * 3, 0.8),

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from activereg.fitting.processes import hyperparameters
 from activereg.fitting.processes.hyperparameters import Posterior, most_probable
 from activereg.fitting.processes.kernel import Kernel
-from activereg.fitting.processes.posterior import Likelihood
+from activereg.fitting.processes.likelihood import Likelihood
 from activereg.fitting.processes.regression import Recipe, regress
 from activereg.geometry import standardised
 

@@ -20,7 +20,7 @@ from activereg.fitting.solution import Solution
 ROUNDING = 1e-12  # a residual this small beside the labels is not worth modelling
 LEAST_LABELS = 5  # fewer say nothing of a process or a penalty
 DAMPING = 6  # the correction's ridge penalty, in multiples of its own variance, which is about d/s
-LEAST_TRUST = 0.25  # the share of the unshrunk fit's variance that shrinking may always claim to remove
+TRUST_RADIUS = 0.25  # the share of the unshrunk fit's variance that shrinking may always remove
 
 
 def assisted(design: Design, labels: Array) -> Solution:
@@ -47,24 +47,23 @@ def assisted(design: Design, labels: Array) -> Solution:
     unshrunk = guessed.coordinates + operator @ (noise * (1 - first.leverage))
     variance = np.linalg.norm(operator * noise, axis=0) ** 2 @ error.unlabelled_share(design) + 1e-300
     distance = np.linalg.norm(shrunk - unshrunk) ** 2 + 1e-300
-    step = _trusted_step(variance, distance, influence.sum())
+    step = _step_in_trust_region(variance, distance, influence.sum())
     coordinates = unshrunk + step * (shrunk - unshrunk)
     solution = assessed(design, labels, coordinates, noise, first.leverage, operator)
     # That assesses the unshrunk fit. What shrinking has removed is no longer for more labels to remove.
     removed = step * (2 - step) * distance
-    found = solution.error
-    avoidable = found.avoidable * variance / (variance + removed)
-    return replace(solution, error=replace(found, best=found.total - avoidable, avoidable=avoidable))
+    avoidable = solution.error.avoidable * variance / (variance + removed)
+    return replace(solution, error=solution.error.split(avoidable))
 
 
-def _trusted_step(variance: float, distance: float, excess: float) -> float:
+def _step_in_trust_region(variance: float, distance: float, excess: float) -> float:
     """Return how much of the way to the shrunk fit noise explains, as in James and Stein's estimator.
 
     Every prior is wrong for some labels, such as a slope along a direction in which the features hardly vary.
     So there is a trust radius round the unshrunk fit, whose `variance` is to be set against the squared
     `distance`. It is wider where the expected `excess`, about d/s, is large.
     """
-    removable = max(LEAST_TRUST, (2 * excess) ** 2) * variance
+    removable = max(TRUST_RADIUS, (2 * excess) ** 2) * variance
     return min(1, removable / distance)
 
 

@@ -13,6 +13,7 @@ NORMAL_QUANTILE = 1.6448536269514722  # of (1 + LEVEL) / 2
 # A sample that misses the rare large errors looks both smaller and steadier than it is. Skewed residuals
 # betray such a tail, and raise the interval's upper end. The factor is calibrated on real tables.
 TAIL_ALLOWANCE = 40
+MOST_AVOIDABLE = 0.9  # of the error, so that the excess stays finite
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,20 @@ class Error(Saved):
         """The fit's own mean loss."""
         return self.best + self.avoidable
 
+    def split(self, avoidable: float) -> "Error":
+        """Return the same total, of which so much is avoidable."""
+        return replace(self, best=self.total - avoidable, avoidable=avoidable)
+
 
 UNKNOWN = Error(np.nan, np.nan, 0, np.inf)
 
 
 def estimate(
-    design: Design, fitted: Array, left_out: Array, avoidable: float, residuals: Array | None = None
+    design: Design,
+    fitted_losses: Array,
+    left_out_losses: Array,
+    avoidable: float,
+    residuals: Array | None = None,
 ) -> Error:
     """Estimate the mean loss, from each label's loss under the fit and under the fit to the other labels.
 
@@ -45,22 +54,24 @@ def estimate(
 
     weights, unlabelled = design.error_weights, unlabelled_share(design)
     if len(design) == design.space.size:
-        exact = float(np.average(fitted, weights=census_weights(design)))
+        exact = float(np.average(fitted_losses, weights=census_weights(design)))
         return Error(exact, 0.0, exact, exact)
     if len(design) < 3:
         return UNKNOWN
-    losses = (1 - unlabelled) * fitted + unlabelled * left_out
+    losses = (1 - unlabelled) * fitted_losses + unlabelled * left_out_losses
     total = float(weights @ losses)
     if not total:
         return Error(0.0, 0.0, 0.0, np.inf if design.unrepresented_share else 0.0)
 
-    variance = unlabelled @ (weights * (left_out - weights @ left_out) / total) ** 2
+    # Variances of the estimate's logarithm: from sampling, from a tail not yet seen, and from the fit itself.
+    deviations = (left_out_losses - weights @ left_out_losses) / total
+    variance = unlabelled @ (weights * deviations) ** 2
     tail = 0.0
     if residuals is not None:
         if_normal = 2 * unlabelled @ weights**2
         variance = max(variance, if_normal)
-        tail = if_normal * (TAIL_ALLOWANCE * _skewness(weights, residuals)) ** 2
-    avoidable = min(avoidable, 0.9 * total)
+        tail = if_normal * (TAIL_ALLOWANCE * _asymmetry(weights, residuals)) ** 2
+    avoidable = min(avoidable, MOST_AVOIDABLE * total)
     variance += 2 * (avoidable / total) ** 2 / min(design.space.rank, len(design))
     degrees_of_freedom = max(1 / np.sum(weights**2) - 1, 1)
     down, up = stdtrit(degrees_of_freedom, (1 + LEVEL) / 2) * np.sqrt([variance, variance + tail])
@@ -68,8 +79,23 @@ def estimate(
     return Error(total - avoidable, avoidable, total * np.exp(-down), high)
 
 
+def of_predictor(design: Design, fitted: Array, left_out: Array, avoidable_share: float) -> Error:
+    """Estimate a flexible fit's mean squared error, from its own residuals and its leave-one-out ones.
+
+    With every row labelled, only new rows are left to predict, so the error is theirs.
+    """
+    squares = left_out**2
+    if len(design) == design.space.size:
+        total = squares.mean()
+        deviation = squares.std() / (total + 1e-300) / np.sqrt(len(design))
+        found = widened(Error(total, 0, total, total), deviation, deviation)
+    else:
+        found = estimate(design, fitted**2, squares, 0, left_out)
+    return found.split(avoidable_share * found.total)
+
+
 def widened(error: Error, down: float, up: float) -> Error:
-    """Add an independent doubt to each end, given as a standard deviation of the error's logarithm."""
+    """Add an independent uncertainty to each end, given as a standard deviation of the error's logarithm."""
     total = error.total
     if not 0 < error.low <= total:
         return error
@@ -78,7 +104,7 @@ def widened(error: Error, down: float, up: float) -> Error:
     return replace(error, low=total * np.exp(-below), high=_upper_end(total, above))
 
 
-def opened_if_alike(error: Error, design: Design, labels: Array) -> Error:
+def unbounded_if_alike(error: Error, design: Design, labels: Array) -> Error:
     """Take away the interval's upper end if all labels are alike, as they are when a rare event is missed."""
     if (labels == labels[0]).all() and len(design) != design.space.size:
         return replace(error, high=np.inf)
@@ -117,7 +143,7 @@ def _upper_end(total: float, logarithm: float) -> float:
     return total * np.exp(logarithm) if logarithm < np.log(1e6) else np.inf
 
 
-def _skewness(weights: Array, residuals: Array) -> float:
-    """Multiply the imbalance in the residuals' signs by that in their squares, each from 0 to 1."""
+def _asymmetry(weights: Array, residuals: Array) -> float:
+    """Return a robust skewness: multiply the residuals' imbalance in signs by that in squares, each to 1."""
     signs, squares = np.sign(residuals), np.abs(residuals) ** 2
     return np.abs((weights @ signs) * (weights @ (signs * squares))) / max(weights @ squares, 1e-300)

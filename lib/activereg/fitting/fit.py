@@ -8,8 +8,7 @@ from activereg.arrays import Array, one_of
 from activereg.designs.design import Design
 from activereg.fitting import least_squares
 from activereg.fitting.assisted import assisted
-from activereg.fitting.model import Model
-from activereg.fitting.sandwich import least_squares_solution
+from activereg.fitting.model import Model, targets
 from activereg.fitting.solution import Solution
 from activereg.spaces.blocks import threads_on_blocks
 
@@ -55,20 +54,12 @@ def fit(design: Design, labels: Any, *, method: str = "assisted", loss: str = "s
         raise ValueError("complex labels and features need a linear fit in squared loss")
 
     units = _units(labels)
-    targets = _targets(labels, units)
     with threads_on_blocks():
-        if method == "least_squares" or len(design) >= design.space.rank:
+        if method == "least_squares" or design.has_lost_rank:
             design.warn_if_rank_lost()
-        if method == "least_squares":  # studies make thousands, so the error waits until it is asked for
-            coordinates = least_squares.solve(design.basis, design.weights, labels)
-            return Model(
-                design,
-                labels,
-                units,
-                lambda: [least_squares_solution(design, y, design.weights) for y in targets],
-                coordinates,
-            )
-        solutions = [_linear(design, y, loss) for y in targets]
+        if method == "least_squares":
+            return Model(design, labels, units, least_squares.solve(design.basis, design.weights, labels))
+        solutions = [_linear(design, y, loss) for y in targets(labels, units)]
         model = Model.of(design, labels, units, solutions, loss=loss)
     return made_flexible(model) if method == "flexible" else model
 
@@ -78,14 +69,10 @@ def made_flexible(linear: Model) -> Model:
     from activereg.fitting.flexible.mixture import fit_flexible
 
     design, labels, units = linear.design, linear.labels, linear.units
-    pairs = zip(_targets(labels, units), linear.solutions, strict=True)
+    pairs = zip(targets(labels, units), linear.solutions, strict=True)
     with threads_on_blocks():
         solutions = [fit_flexible(design, target, solution) for target, solution in pairs]
     return Model.of(design, labels, units, solutions, linear=linear)
-
-
-def _targets(labels: Array, units: Array) -> list[Array]:
-    return list(labels.reshape(len(labels), -1).T / units[:, None])
 
 
 def _linear(design: Design, labels: Array, loss: str) -> Solution:
@@ -106,7 +93,9 @@ def _checked(design: Design, labels: Any) -> Array:
     """Return a copy of the labels as floats, or raise a ValueError that names the first bad one."""
     if hasattr(labels, "compute"):  # a Dask array, which may hide a mask
         labels = labels.compute()
-    given = np.ma.filled(labels.astype(object), None) if np.ma.is_masked(labels) else np.asarray(labels)
+    if np.ma.is_masked(labels):
+        labels = np.ma.filled(labels.astype(object), None)
+    given = np.asarray(labels)
     is_pool = design.space.size is not None
     if given.ndim not in (1, 2) or len(given) != len(design) or not given.size:
         order = "y[design.indices]" if is_pool else "design.points"
@@ -114,7 +103,9 @@ def _checked(design: Design, labels: Any) -> Array:
             f"labels has shape {given.shape}, but the design has {len(design):,} distinct points: "
             f"give one label for each, in the order of {order}"
         )
-    values = given if given.dtype.kind in "biufc" else np.vectorize(_number, [complex])(given.astype(object))
+    values = given
+    if given.dtype.kind not in "biufc":
+        values = np.vectorize(_number, [complex])(given.astype(object))
     bad = np.argwhere(~np.isfinite(values))
     if bad.size:
         where = f"{'row' if is_pool else 'point'} {design.points[bad[0, 0]]}"

@@ -19,11 +19,13 @@ from activereg.inclusion import quadrature
 ROUGH, SMOOTH = Recipe(is_rough=True, joint=1024), Recipe(is_rough=False, joint=1024)
 # The smooth process is tried if ridge regression or the rough process leaves less than the first share of the
 # labels' variance, or the latter under the second share of the former. Noisier labels gain nothing from it.
-WELL_FITTED, WELL_GUESSED = 0.02, 0.3
+SMALL_ERROR, LARGE_GAIN = 0.02, 0.3
 LEAST_SPARE_LABELS = 3  # beyond the rank, for a process that has the space as its trend
 MOST_INPUTS = 128  # with more, a process costs much and adds little to ridge regression
 PRIOR_LABELS = 5  # the weight with which the mix is drawn to the rough process
-NODES_PER_LABEL = 100  # which add a hundredth to the error
+# Nodes add a hundredth to the error, and have a Gram matrix near I, as far as bounds on the cost allow.
+NODES_PER_LABEL, NODES_PER_DIMENSION = 100, 40
+USUAL_NODES, MOST_NODES, MOST_ENTRIES = 20_000, 200_000, 20_000_000
 
 
 class Guess(NamedTuple):
@@ -47,16 +49,18 @@ def guess(design: Design, labels: Array, ridge: Ridge, influence: Array) -> Gues
     sample = input_sample(space, inputs)
     processes = [regress(ROUGH, sample, inputs, labels)]
     trends = [ridge.coordinates, np.zeros(space.rank)]
-    by_ridge, by_rough = size_of(ridge.left_out), size_of(processes[0].left_out)
-    is_well_fitted = min(by_ridge, by_rough) < WELL_FITTED * size_of(labels - labels.mean())
-    is_well_guessed = by_rough < WELL_GUESSED * by_ridge
-    if (is_well_fitted or is_well_guessed) and count >= space.rank + LEAST_SPARE_LABELS:
+    ridge_error, rough_error = size_of(ridge.left_out), size_of(processes[0].left_out)
+    is_error_small = min(ridge_error, rough_error) < SMALL_ERROR * size_of(labels - labels.mean())
+    is_gain_large = rough_error < LARGE_GAIN * ridge_error
+    if (is_error_small or is_gain_large) and count >= space.rank + LEAST_SPARE_LABELS:
         processes.append(regress(SMOOTH, sample, inputs, labels, trend=design.basis))
         trends.append(processes[1].coefficients)
 
-    by_member = np.column_stack([ridge.left_out, *(process.left_out for process in processes)])
-    shares = stacked_shares(by_member * np.sqrt(influence)[:, None], np.eye(len(trends))[1], PRIOR_LABELS)
-    left_out = by_member @ shares
+    all_left_out = np.column_stack([ridge.left_out, *(process.left_out for process in processes)])
+    prior = np.zeros(len(trends))
+    prior[1] = 1
+    shares = stacked_shares(all_left_out * np.sqrt(influence)[:, None], prior, PRIOR_LABELS)
+    left_out = all_left_out @ shares
     nodes, mass = _nodes(design, size_of(ridge.left_out - left_out) / size_of(left_out))
     points = np.concatenate([design.points, nodes])
     basis, inputs = space.basis(points), space.inputs(points)
@@ -75,8 +79,8 @@ def _nodes(design: Design, gain: float) -> tuple[Array, Array]:
     would add as much error as the labels leave.
     """
     count = len(design)
-    affordable = min(max(20_000, 20 * count), 200_000, 20_000_000 // design.space.width)
-    wanted = max(NODES_PER_LABEL * gain * count, 40 * design.space.rank)
+    wanted = max(NODES_PER_LABEL * gain * count, NODES_PER_DIMENSION * design.space.rank)
+    affordable = min(max(USUAL_NODES, 20 * count), MOST_NODES, MOST_ENTRIES // design.space.width)
     size = max(min(wanted, affordable), 4 * count)
     return quadrature(design.space, int(size), np.random.default_rng(0))
 

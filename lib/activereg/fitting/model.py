@@ -11,9 +11,9 @@ import numpy as np
 from activereg import saving
 from activereg.arrays import Array, whole_number
 from activereg.designs.design import Design
-from activereg.designs.history import History
 from activereg.fitting.advice import LearningCurve, learning_curve
-from activereg.fitting.error import NORMAL_QUANTILE, Error, missed_share
+from activereg.fitting.error import LEVEL, NORMAL_QUANTILE, Error, missed_share
+from activereg.fitting.sandwich import least_squares_solution
 from activereg.fitting.solution import Solution
 from activereg.spaces.base import Space
 from activereg.spaces.blocks import threads_on_blocks
@@ -53,24 +53,23 @@ class Model(saving.Saved):
         design: Design,
         labels: Array,
         units: Array,
-        solve: Callable[[], list[Solution]],
         coordinates: Array,
         loss: str = "squared",
         linear: "Model | None" = None,
     ) -> None:
-        self.design, self.labels, self.coordinates, self.loss = design, labels, coordinates, loss
-        self.history: History = design.history
-        self.units, self.linear_model, self._solve = units, linear, solve
+        self.design, self.history = design, design.history
+        self.labels, self.units = labels, units
+        self.coordinates, self.loss, self.linear_model = coordinates, loss, linear
 
     @classmethod
     def of(
         cls, design: Design, labels: Array, units: Array, solutions: list[Solution], **options: Any
     ) -> Self:
-        """Return the model of solutions for the labels' columns, each divided by its unit."""
-        coordinates = np.transpose([solution.coordinates for solution in solutions]) * units
-        return cls(
-            design, labels, units, solutions.copy, coordinates.reshape(-1, *labels.shape[1:]), **options
-        )
+        """Return the model of solutions for the `targets`."""
+        by_target = np.transpose([solution.coordinates for solution in solutions]) * units
+        model = cls(design, labels, units, by_target.reshape(-1, *labels.shape[1:]), **options)
+        model.solutions = solutions
+        return model
 
     @property
     def linear(self) -> "Model":
@@ -79,8 +78,12 @@ class Model(saving.Saved):
 
     @cached_property
     def solutions(self) -> list[Solution]:
-        """Each target's fit in `units`, with its leave-one-out residuals. A saved model has none."""
-        return self._solve()
+        """Each target's fit in `units`, with its leave-one-out residuals. A saved model has none.
+
+        Studies make thousands of the paper's fits, so those are assessed only here, when that is asked for.
+        """
+        design = self.design
+        return [least_squares_solution(design, y, design.weights) for y in targets(self.labels, self.units)]
 
     @cached_property
     def coef(self) -> Array:
@@ -119,7 +122,11 @@ class Model(saving.Saved):
             return predicted, low, high
         predicted = self.predict(X)
         if self.loss == "logistic":  # both outcomes, unless one alone is that likely
-            return predicted, 1.0 * (predicted >= 0.9), 1.0 * (predicted > 0.1)
+            return (
+                predicted,
+                np.where(predicted >= LEVEL, 1.0, 0.0),
+                np.where(predicted > 1 - LEVEL, 1.0, 0.0),
+            )
         bound = self._columns([summary.residual_bound for summary in self.summaries])
         if np.iscomplexobj(predicted):
             bound = bound * (1 + 1j)
@@ -271,14 +278,15 @@ class Model(saving.Saved):
         return self.saved_fields()
 
     def _by_blocks(self, action: str, X: Any, inputs: Any) -> Array:
-        predictors = [getattr(summary.predictor, action) for summary in self.summaries]
-        linear = self.function(X).reshape(-1, len(predictors)) / self.units
-        parts = []
+        """Call a method of each target's predictor on the rows, a block at a time."""
+        linear = self.function(X).reshape(-1, len(self.summaries)) / self.units
+        by_target: list[list[Array]] = [[] for _ in self.summaries]
         with threads_on_blocks():
             for block in self.function.blocks(X, inputs):
-                values, linear = linear[: len(block)], linear[len(block) :]
-                parts.append([run(column, block) for run, column in zip(predictors, values.T, strict=True)])
-        return self._columns([np.concatenate(target, axis=-1) for target in zip(*parts, strict=True)])
+                in_block, linear = np.split(linear, [len(block)])
+                for parts, summary, column in zip(by_target, self.summaries, in_block.T, strict=True):
+                    parts.append(getattr(summary.predictor, action)(column, block))
+        return self._columns([np.concatenate(parts, axis=-1) for parts in by_target])
 
     def _columns(self, by_target: list) -> Any:
         """Put the targets along the last axis, in the labels' units."""
@@ -296,6 +304,11 @@ class Model(saving.Saved):
                 f"a fit in {self.loss} loss has no RMSE: use error, error_interval and error_after"
             )
         return self
+
+
+def targets(labels: Array, units: Array) -> list[Array]:
+    """Return each column of the labels, divided by its unit."""
+    return list(labels.reshape(len(labels), -1).T / units[:, None])
 
 
 def _summary(design: Design, solution: Solution) -> Summary:

@@ -53,4 +53,4 @@ def assessed(
         # With few labels, leaving one out may cost far more than the fit's true error, or far less.
         optimism = abs(np.log(left_out_mean / fitted_mean))
         estimate = error.widened(estimate, down=optimism / 2, up=avoidable_share)
-    return Solution(coordinates, left_out, covariance, error.opened_if_alike(estimate, design, labels))
+    return Solution(coordinates, left_out, covariance, error.unbounded_if_alike(estimate, design, labels))

@@ -11,7 +11,7 @@ from activereg.fitting import error
 from activereg.fitting.emulator.powers import suits_powers
 from activereg.fitting.emulator.prior import Posterior, with_constant_mean
 from activereg.fitting.emulator.process import Emulator
-from activereg.fitting.processes.posterior import with_noise
+from activereg.fitting.processes.likelihood import with_noise
 from activereg.fitting.solution import Solution
 
 # The kernel's shape, and whether to take powers. Each is by far the best for some simulators.

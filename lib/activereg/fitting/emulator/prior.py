@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from activereg.arrays import Array
 from activereg.fitting.emulator.powers import BoxCox, suits_powers
-from activereg.fitting.processes.posterior import Likelihood, with_noise
+from activereg.fitting.processes.likelihood import Likelihood, with_noise
 from activereg.saving import Saved
 
 # Normal priors, each as its mean and its standard deviation. All lengths share a second variable of the same

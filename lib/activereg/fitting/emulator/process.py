@@ -12,7 +12,7 @@ from activereg.designs.design import Design
 from activereg.fitting import error
 from activereg.fitting.emulator.powers import BoxCox
 from activereg.fitting.emulator.prior import AdditiveKernel, squared_differences
-from activereg.fitting.processes.posterior import with_noise
+from activereg.fitting.processes.likelihood import with_noise
 from activereg.geometry import squared_distances
 from activereg.saving import Saved
 

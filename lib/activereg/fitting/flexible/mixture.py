@@ -98,33 +98,16 @@ def fit_flexible(design: Design, labels: Array, linear: Solution) -> Solution:
     known = KnownRows.of(design, inputs, labels) if space.size else None
     predictor = Mixture(tuple(members), np.array(kept_shares), band, known)
 
-    by_process = [process.degrees_of_freedom for process in processes]
-    degrees_of_freedom = MIX_DEGREES_OF_FREEDOM + float(shares[1:] @ by_process)
-    estimate = _error(design, labels, predictor, fitted, residuals, degrees_of_freedom)
+    # Of a left-out residual, what its own label cannot remove is noise. More labels remove some of the rest.
+    noise_share = (labels - predictor.mean(fitted, inputs)) @ residuals / (residuals @ residuals + 1e-300)
+    avoidable_share = min(np.clip(1 - noise_share, 0, 1) ** 2, error.MOST_AVOIDABLE)
+    estimate = error.of_predictor(
+        design, labels - predictor.predict(fitted, inputs), residuals, avoidable_share
+    )
+    degrees_of_freedom = shares[1:] @ np.array([process.degrees_of_freedom for process in processes])
+    deviation = OPTIMISM_DEVIATION * (MIX_DEGREES_OF_FREEDOM + float(degrees_of_freedom)) / count
+    estimate = error.widened(
+        estimate, down=np.hypot(deviation, GAP_DEVIATION * avoidable_share), up=deviation
+    )
     solution = replace(linear, residuals=residuals, error=estimate, predictor=predictor)
     return emulated(design, labels, solution, noise=processes[-1].noise)
-
-
-def _error(
-    design: Design,
-    labels: Array,
-    predictor: Mixture,
-    linear: Array,
-    residuals: Array,
-    degrees_of_freedom: float,
-) -> error.Error:
-    """Estimate the mean squared error from the leave-one-out `residuals`."""
-    inputs, squares = design.space.inputs(design.points), residuals**2
-    deviation = OPTIMISM_DEVIATION * degrees_of_freedom / len(labels)
-    if len(design) == design.space.size:  # only new rows are left to predict, so the error is theirs
-        total = squares.mean()
-        usual = error.Error(total, 0, total, total)
-        deviation = np.hypot(deviation, np.std(squares / (total or 1)) / np.sqrt(len(labels)))
-    else:
-        fitted = (labels - predictor.predict(linear, inputs)) ** 2
-        usual = error.estimate(design, fitted, squares, 0, residuals)
-    # Of a left-out residual, what its own label cannot remove is noise. More labels remove some of the rest.
-    noise = (labels - predictor.mean(linear, inputs)) @ residuals / (squares.sum() or 1)
-    share = np.clip(1 - noise, 0, 0.95) ** 2
-    split = replace(usual, best=(1 - share) * usual.best, avoidable=share * usual.best)
-    return error.widened(split, down=np.hypot(deviation, GAP_DEVIATION * share), up=deviation)

@@ -70,7 +70,7 @@ def fit_loss(design: Design, labels: Array, loss: str) -> Solution:
     else:
         residuals = labels - left_out
         estimate = _absolute_error(design, labels - fitted, residuals, avoidable)
-    estimate = error.opened_if_alike(estimate, design, labels)
+    estimate = error.unbounded_if_alike(estimate, design, labels)
     covariance += BIAS_ALLOWANCE * by_chance
     return Solution(unit * coordinates, residuals, unit**2 * covariance, estimate)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from activereg.arrays import Array
 from activereg.fitting.processes.kernel import Kernel, curves
-from activereg.fitting.processes.posterior import Likelihood, near_groups, with_noise
+from activereg.fitting.processes.likelihood import Likelihood, near_groups, with_noise
 from activereg.geometry import squared_distances
 
 # Log-normal priors, each as its median and the standard deviation of its logarithm.
@@ -12,12 +12,13 @@ PRIORS = {"noise": (0.1, 3.5), "linear": (8.0, 1.0), "additive": (0.1, 2.0), "sc
 RELEVANCE = 1.0  # the same deviation for each input's own scale
 LABELS_PER_INPUT = 3  # with fewer it shrinks, or the search would find relevance in any labels
 SHEAR = 0.6  # about the deviation of all shears into one axis, together
-SHORT = 3.5  # deviations of relevance, at which the search starts the likeliest input
+SCREENED_RELEVANCE = 3.5  # in deviations: where the search starts the input that the screen picks
 CUTOFF = 4  # no parameter strays more deviations than this, which keeps covariances invertible
 FEW_INPUTS = 10  # with more, the axes are not sheared
 CURVE_TERMS = 64  # shared among the inputs
 # The search's cost is bounded: it sees only so many labels, in independent groups, for so many steps.
 ENOUGH_LABELS, GROUP, STEPS = 1024, 256, 25
+MOST_WORK = 1.5e10  # steps × labels × the trend's columns squared
 TREND_POWER = 0.5  # a trend of d columns leaves detail that is finer by d^(TREND_POWER / inputs)
 
 
@@ -32,11 +33,11 @@ def most_probable(
     from scipy.optimize import minimize
 
     rank, labels = trend.shape[1], labels / (np.abs(labels).max() or 1)
-    some = np.random.default_rng(0).permutation(len(labels))[: max(ENOUGH_LABELS, 4 * rank)]
-    posterior = Posterior(places[some], trend[some], labels[some], is_rough, is_additive)
+    searched = np.random.default_rng(0).permutation(len(labels))[: max(ENOUGH_LABELS, 4 * rank)]
+    posterior = Posterior(places[searched], trend[searched], labels[searched], is_rough, is_additive)
     start = posterior.screened_start() if is_screened else np.zeros(posterior.size)
-    unit = np.sqrt(len(some))  # in which the first step, a whole gradient, is of a sensible length
-    steps = np.clip(1.5e10 // (len(some) * rank**2), 4, STEPS)  # a wide trend makes each one costly
+    unit = np.sqrt(len(searched))  # in which the first step, a whole gradient, is of a sensible length
+    steps = np.clip(MOST_WORK // (len(searched) * rank**2), 4, STEPS)
     found = minimize(
         lambda parameters: [part / unit for part in posterior.loss(parameters)],
         start,
@@ -63,16 +64,19 @@ class Posterior:
         relevance = np.full(width, RELEVANCE * np.sqrt(min(1, len(labels) / (LABELS_PER_INPUT * width))))
         shears = np.full(width * (width - 1) if width <= FEW_INPUTS else 0, SHEAR / max(width - 1, 1))
         self.deviations = np.concatenate([deviations, relevance, shears])
+        self.is_off_diagonal = ~np.eye(width, dtype=bool)
         self.size = len(self.deviations)
 
     def unpack(self, parameters: Array) -> tuple[Kernel, float]:
         """Return the kernel and the noise."""
-        sizes, relevance, shears = np.split(self.deviations * parameters, [4, 4 + self.width])
+        sizes, relevance, shears = np.split(
+            self.deviations * parameters, [len(PRIORS), len(PRIORS) + self.width]
+        )
         noise, linear, additive, scale = self.medians * np.exp(sizes)
         shear = None
         if len(shears):
             shear = np.eye(self.width)
-            shear[shear == 0] = shears
+            shear[self.is_off_diagonal] = shears
         return Kernel(self.is_rough, scale * np.exp(relevance), shear, linear, additive, self.degree), noise
 
     def screened_start(self) -> Array:
@@ -85,7 +89,7 @@ class Posterior:
         residuals = self.labels - columns @ np.linalg.solve(gram, columns.conj().T @ self.labels)
         changes = np.diff(residuals[np.argsort(self.places, axis=0, kind="stable")], axis=0)
         start = np.zeros(self.size)
-        start[4 + np.linalg.norm(changes, axis=0).argmin()] = SHORT
+        start[len(PRIORS) + np.linalg.norm(changes, axis=0).argmin()] = SCREENED_RELEVANCE
         return start
 
     def loss(self, parameters: Array) -> tuple[float, Array]:
@@ -100,20 +104,20 @@ class Posterior:
             covariances.append(with_noise(own @ own.T + correlations[-1], noise))
         likelihood = Likelihood(covariances, self.groups, self.trend, self.labels)
 
-        # Each by_x is the deviance's derivative in x, or in log x for a positive x.
-        by_noise, by_feature, by_moved = 0.0, np.zeros(features.shape[1]), np.empty_like(moved)
+        # Each d_x is the deviance's derivative in x, or in log x for a positive x.
+        d_noise, d_feature, d_moved = 0.0, np.zeros(features.shape[1]), np.empty_like(moved)
         for group, correlation, gradient in zip(
             self.groups, correlations, likelihood.gradients(), strict=True
         ):
-            by_noise += noise * gradient.trace()
-            by_feature += (gradient @ features[group] * features[group]).sum(axis=0)
+            d_noise += noise * gradient.trace()
+            d_feature += (gradient @ features[group] * features[group]).sum(axis=0)
             gradient *= kernel.slope(correlation)
-            by_moved[group] = 4 * (gradient.sum(axis=1)[:, None] * moved[group] - gradient @ moved[group])
-        by_linear, by_additive = np.split(by_feature, [self.width])
-        by_scaled, by_shear = by_moved, np.zeros(0)
+            d_moved[group] = 4 * (gradient.sum(axis=1)[:, None] * moved[group] - gradient @ moved[group])
+        d_linear, d_additive = np.split(d_feature, [self.width])
+        d_scaled, d_shear = d_moved, np.zeros(0)
         if kernel.shear is not None:
-            by_scaled = by_moved @ kernel.shear.T
-            by_shear = (scaled.T @ by_moved)[~np.eye(self.width, dtype=bool)]
-        by_scale = (by_scaled * scaled).sum(axis=0) + 2 * by_linear
-        slope = np.hstack([by_noise, by_linear.sum(), by_additive.sum(), by_scale.sum(), by_scale, by_shear])
+            d_scaled = d_moved @ kernel.shear.T
+            d_shear = (scaled.T @ d_moved)[self.is_off_diagonal]
+        d_scale = (d_scaled * scaled).sum(axis=0) + 2 * d_linear
+        slope = np.hstack([d_noise, d_linear.sum(), d_additive.sum(), d_scale.sum(), d_scale, d_shear])
         return (likelihood.deviance + parameters @ parameters) / 2, self.deviations * slope / 2 + parameters

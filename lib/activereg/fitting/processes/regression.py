@@ -9,7 +9,7 @@ from scipy import linalg
 from activereg.arrays import Array
 from activereg.fitting.processes.hyperparameters import most_probable
 from activereg.fitting.processes.kernel import Kernel
-from activereg.fitting.processes.posterior import Likelihood, near_groups, with_noise
+from activereg.fitting.processes.likelihood import Likelihood, near_groups, with_noise
 from activereg.fitting.processes.scales import InputScale, LogScale
 from activereg.geometry import squared_distances
 from activereg.saving import Saved
