@@ -73,16 +73,11 @@ class ResponseFit:
     def _undetermined(self) -> Any:
         """Return a function that only the labels of lost runs could have told from 0, if there is one."""
         design, pool = self.design, self.campaign.pool
-        if not len(design.excluded) or not has_lost_rank(design):
+        if not len(design.excluded) or not design.has_lost_rank:
             return None
         _, directions = np.linalg.eigh((design.basis.T * design.weights) @ design.basis)
         unseen = directions[:, : pool.rank - design.rank]
         return pool.function(unseen @ np.random.default_rng(0).uniform(1, 2, unseen.shape[1]))
-
-
-def has_lost_rank(design: Design) -> bool:
-    """Tell whether there are labels enough to determine the model, and yet they do not."""
-    return not design.space.rank_exceeds(len(design)) and design.rank < design.space.rank
 
 
 class _NamedPool(Pool):

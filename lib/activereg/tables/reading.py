@@ -27,7 +27,7 @@ MOST_CELLS_IN_A_ROW = 16_384  # as in a spreadsheet
 MOST_BYTES_IN_A_ROW = 1 << 24
 MOST_TITLE_LINES = 20
 TOP_CHARACTERS = 1 << 20  # in which the separators are counted
-SEPARATORS = "\t;|,"  # a tie goes to the first, as a comma may also be a decimal mark
+SEPARATORS = "\t;,|"
 UNSAVED = "(a formula with no stored value)"
 
 _QUOTED = re.compile(r'(?<![^\t;,|\r\n])(?:"[^"]*")+')
@@ -124,13 +124,15 @@ def _dialect(top: str) -> tuple[str, list[str], int]:
     if not stated and all(line.count("\t") == line.count(",\t") for line in filled):  # the tabs only pad
         separators = separators.replace("\t", "")
 
-    def agreeing(separator: str) -> int:
+    def merit(separator: str) -> tuple[int, bool, int]:
+        """Count the lines that agree. A tie goes to a tab or a semicolon, and then to more cells."""
         counts = Counter(line.count(separator) for line in filled if separator in line)
-        return max(counts.values(), default=0)
+        agreeing = max(counts.values(), default=0)
+        return agreeing, separator in "\t;", max(counts, key=counts.__getitem__, default=0)
 
-    separator = max(separators, key=agreeing)
+    separator = max(separators, key=merit)
     header = next((line for line in filled if separator in line), "")
-    has_rows = 2 * agreeing(separator) > len(filled) or all(separator in line for line in filled[-2:])
+    has_rows = 2 * merit(separator)[0] > len(filled) or all(separator in line for line in filled[-2:])
     if header != filled[0] and (not has_rows or re.match(NUMBER, header)):  # one column, as of 1,5 or a;b
         separator, header = ";" if any("," in line for line in filled) else ",", filled[0]
     above = re.split(r"\r\n?|\n", top)[: lines.index(header)]

@@ -17,7 +17,7 @@ from activereg.fitting.error import missed_share
 from activereg.fitting.model import Model
 from activereg.tables.campaign import Campaign
 from activereg.tables.candidates import id_columns
-from activereg.tables.fits import ResponseFit, has_lost_rank
+from activereg.tables.fits import ResponseFit
 from activereg.tables.predictions import TableModel
 from activereg.tables.table import listed
 from activereg.tables.values import read_column
@@ -38,7 +38,7 @@ class Batch:
     @property
     def warning(self) -> str:
         """What is wrong with the plan as it stands, if anything."""
-        if not has_lost_rank(self.design):
+        if not self.design.has_lost_rank:
             return ""
         return _lost_rank(self.design, "its labels will not determine every coefficient")
 
@@ -130,7 +130,7 @@ class Fit:
         found = []
         for place, fit in enumerate(self.responses.values()):
             subject = f"for {fit.response.name!r}, " if len(self.responses) > 1 else ""
-            if has_lost_rank(fit.design):
+            if fit.design.has_lost_rank:
                 effect = "some coefficients are not determined"
                 if blank := self.table[self.table_model.header("prediction")[place]].isna().sum():
                     effect += f", and {blank:,} rows get no prediction"
@@ -220,7 +220,7 @@ def _labels(fit: ResponseFit) -> Iterator[str]:
         count = f"{fit.model.labels.sum():,.0f} of the {len(fit.design):,}"
         note = "" if response.words else " (If they are amounts, give --loss squared.)"
         yield f"The labels are of two kinds, {yes} and {no}, and {count} are {yes}.{note}"
-        yield f"So the fit is logistic: predictions are the probability of {yes}, and coefficients log odds."
+        yield f"So the fit is logistic: predictions are the probability of {yes}, coefficients are log odds."
     elif response.words:
         yield f"The labels {no} and {yes} count as 0 and 1."
 
