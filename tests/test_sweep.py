@@ -162,7 +162,7 @@ def test_encryption_without_certificates_is_refused(marks, capsys):
 
 
 def test_a_cluster_without_workers_is_given_up(marks, monkeypatch, capsys):
-    monkeypatch.setattr(cluster, "PATIENCE", 0)
+    monkeypatch.setattr(cluster, "WORKER_TIMEOUT", 0)
     with local_cluster(0, marks.parent) as empty:
         assert main(command("0", "--scheduler", empty.scheduler_address)) == 1
     assert "no workers" in capsys.readouterr().err

@@ -16,7 +16,7 @@ from typing import Any
 from activereg.runner.notebook import Job, Run
 
 MOST_BYTES = 2**30
-PATIENCE = 60  # seconds to wait for a cluster that has no workers
+WORKER_TIMEOUT = 60  # seconds to wait for a cluster that has no workers
 
 _PROGRAM = """
 import pathlib, pickle, sys
@@ -82,8 +82,8 @@ def _while_alive(client: Any, report: Callable[[str], object]) -> Iterator[None]
     """Yield as long as the scheduler answers and has lately had a worker, and report those that it loses."""
     known, last_seen = set(client.nthreads()), time.monotonic()
     if not known:
-        report(f"The cluster has no workers; waiting up to {PATIENCE} s for one.")
-    while known or time.monotonic() - last_seen <= PATIENCE:
+        report(f"The cluster has no workers; waiting up to {WORKER_TIMEOUT} s for one.")
+    while known or time.monotonic() - last_seen <= WORKER_TIMEOUT:
         yield
         try:
             workers = set(client.nthreads())
@@ -95,7 +95,7 @@ def _while_alive(client: Any, report: Callable[[str], object]) -> Iterator[None]
         known = workers
         if workers:
             last_seen = time.monotonic()
-    report(f"The cluster has had no workers for {PATIENCE} s.")
+    report(f"The cluster has had no workers for {WORKER_TIMEOUT} s.")
 
 
 def _archive(folder: Path) -> bytes:

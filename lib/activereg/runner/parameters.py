@@ -48,7 +48,8 @@ def _texts(notebooks: Sequence[Notebook], settings: Sequence[str]) -> dict[str, 
         if not equals:
             raise ValueError(f"write a parameter as key=value, not {setting!r}")
         if key not in known:
-            raise unknown("parameter" if notebooks[1:] else f"parameter of {notebooks[0].name}", key, known)
+            what = f"parameter of {notebooks[0].name}" if len(notebooks) == 1 else "parameter"
+            raise unknown(what, key, known)
         if key in texts:
             raise ValueError(f"parameter {key} is given twice")
         texts[key] = text

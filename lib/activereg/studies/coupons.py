@@ -90,7 +90,7 @@ class Diagonal:
 
 def offset_labels(space: Coupons, offset: float | Array, rng: "np.random.Generator") -> Array:
     """Return a label for every row: `offset` plus a standard normal number on a coupon, and 0 on a blank."""
-    return (offset + rng.standard_normal(space.size)) * (space.coupon != BLANK)
+    return np.where(space.coupon == BLANK, 0, offset + rng.standard_normal(space.size))
 
 
 def waits(space: Coupons, method: str, trials: int, rng: "np.random.Generator") -> Array:

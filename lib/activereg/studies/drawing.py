@@ -41,9 +41,8 @@ def intervals(
     """Draw estimates with their intervals. Those of 0, which a logarithmic axis cannot show, are left out."""
     value, low, high = np.transpose(measured)
     seen = value > 0
-    style: Any = (
-        {"linestyle": "none", "elinewidth": 0.7} | (METHODS[method] if method else {"marker": "o"}) | marks
-    )
+    look = METHODS[method] if method else {"marker": "o"}
+    style: Any = {"linestyle": "none", "elinewidth": 0.7} | look | marks
     ax.errorbar(np.asarray(x)[seen], value[seen], np.array([value - low, high - value])[:, seen], **style)
 
 

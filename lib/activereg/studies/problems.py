@@ -76,7 +76,8 @@ def end_noise(degree: int, sigma: float = 1.0, signal: Function = np.zeros_like)
     width = 2 / space.rank**2
 
     def labels(x: Array) -> Array:
-        return signal(x) + sigma * space.rank * np.sign(x - (1 - width / 2)) * (x > 1 - width)
+        wave = np.where(x > 1 - width, np.sign(x - (1 - width / 2)), 0)
+        return signal(x) + sigma * space.rank * wave
 
     return Problem(space, labels)
 

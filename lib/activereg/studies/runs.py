@@ -36,7 +36,7 @@ class Runs:
                 weighted = (basis * (len(weights) * weights)[:, None]).reshape(trials, -1, space.rank)
                 sums[index] += weighted.mT @ rows.reshape(trials, -1, space.rank + 1)
         sums = sums.cumsum(axis=0) / self.counts[:, None, None, None]
-        self._gram, self._noise = sums[..., :-1], sums[..., -1]
+        self._gram, self._noise_sum = sums[..., :-1], sums[..., -1]
 
     @cached_property
     def spectrum(self) -> tuple[Array, Array]:
@@ -47,16 +47,16 @@ class Runs:
     @property
     def noise(self) -> Array:
         """|Σ w r v|² / ‖r‖², which the excess would be if G were I."""
-        return np.sum(self._noise**2, axis=-1) / self.problem.loss
+        return np.sum(self._noise_sum**2, axis=-1) / self.problem.loss
 
     @cached_property
     def excess(self) -> Array:
         """The excess of the fit; a direction that no point sees is counted as fitted exactly."""
         ridge = SINGULAR * np.eye(self._gram.shape[-1])
-        errors = np.linalg.solve(self._gram + ridge, self._noise[..., None])[..., 0]
+        errors = np.linalg.solve(self._gram + ridge, self._noise_sum[..., None])[..., 0]
         return self.problem.excess(self.problem.best + errors)
 
     def needed(self, epsilon: float) -> Array:
         """Return the count from which each run's excess stays under `epsilon`; the last, if none."""
-        settled = np.logical_and.accumulate(self.excess[::-1] <= epsilon).sum(axis=0)
-        return self.counts[-np.maximum(settled, 1)]
+        stays_under = np.logical_and.accumulate(self.excess[::-1] <= epsilon)  # from the last count back
+        return self.counts[-np.maximum(stays_under.sum(axis=0), 1)]

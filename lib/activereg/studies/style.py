@@ -59,9 +59,10 @@ def use_style() -> None:
 
 def panels(*titles: str, height: float = 2.9, **options: Any) -> tuple[Figure, Any]:
     """Return a page-wide figure and its axes, one for each title, lettered if there are several."""
-    figure, axes = plt.subplots(1, len(titles), figsize=(7.2 if titles[1:] else 5.4, height), **options)
+    are_several = len(titles) > 1
+    figure, axes = plt.subplots(1, len(titles), figsize=(7.2 if are_several else 5.4, height), **options)
     for letter, title, ax in zip("abcdef", titles, figure.axes, strict=False):
-        ax.set_title(f"({letter}) {title}" if titles[1:] else title)
+        ax.set_title(f"({letter}) {title}" if are_several else title)
     return figure, axes
 
 

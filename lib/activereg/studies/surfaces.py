@@ -47,7 +47,7 @@ def cone(z: Array) -> Array:
 
 def step(z: Array) -> Array:
     """Return 1 above a wavy line and 0 below it."""
-    return 1.0 * (z[:, 1] > np.sin(2 * z[:, 0]))
+    return np.where(z[:, 1] > np.sin(2 * z[:, 0]), 1.0, 0.0)
 
 
 SURFACES = {surface.__name__: surface for surface in (oscillator, reaction, cone, step)}

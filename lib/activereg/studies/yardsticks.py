@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from activereg.arrays import Array
+from activereg.arrays import Array, in_blocks
 from activereg.designs.design import Design, RankWarning
 from activereg.designs.selection import select
 from activereg.fitting.fit import fit
@@ -19,7 +19,6 @@ from activereg.studies.stock import STOCK, learner_predictions
 
 LINEAR_FITS = ("least_squares", "assisted")
 FITS = (*LINEAR_FITS, "flexible", *STOCK)
-BLOCK = 4096  # rows predicted at a time
 
 
 def designs(pool: Pool, budget: int, method: Any, trials: int, rng: "np.random.Generator") -> list[Design]:
@@ -41,7 +40,7 @@ def losses(runs: list[Design], y: Array, method: Any = "least_squares") -> tuple
 
     Returns each fit's mean squared error over the whole pool, and that of the best linear fit.
     """
-    problem = Problem(runs[0].space, y.__getitem__)
+    problem = Problem(runs[0].space, y.take)
     found = []
     for run in runs:
         with warnings.catch_warnings(action="ignore", category=RankWarning):
@@ -68,7 +67,7 @@ def _predictions(run: Design, labels: Array, method: Any) -> Array:
     (summary,), (unit,) = model.summaries, model.units
     parts = [
         summary.predictor.predict(pool.basis(block) @ model.coordinates / unit, pool.inputs(block))
-        for block in np.array_split(rows, 1 + len(rows) // BLOCK)
+        for block in in_blocks(rows, pool.width, cells=2**20)
     ]
     return unit * np.concatenate(parts)
 
@@ -79,7 +78,8 @@ def attacks(runs: list[Design], rng: "np.random.Generator") -> dict[str, Array]:
     rows = pool.candidates(0, rng).points
     basis, places = pool.basis(rows), standardised(pool.inputs(rows))
     by_leverage = np.argsort(pool.tau(rows).round(6), kind="stable")
-    by_nearness = np.argsort(((places - places[rng.choice(rows)]) ** 2).sum(axis=1).round(9), kind="stable")
+    distances = np.sum((places - places[rng.choice(rows)]) ** 2, axis=1)
+    by_distance = np.argsort(distances.round(9), kind="stable")
     few = max(2 * len(rows) // budget, 2 * pool.rank)
     noise = rng.standard_normal(len(rows))
 
@@ -91,7 +91,7 @@ def attacks(runs: list[Design], rng: "np.random.Generator") -> dict[str, Array]:
         "learnt": _worst_residual(runs, basis, noise),
         "most leverage": on(by_leverage[-few:], noise),
         "least leverage": on(by_leverage[:few], noise),
-        "small patch": on(by_nearness[:few], np.ones(len(rows))),
+        "small patch": on(by_distance[:few], np.ones(len(rows))),
         "ripple": np.sin(np.sqrt(budget) * direction / direction.std()),
         "rough": noise,
     }
