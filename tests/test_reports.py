@@ -10,7 +10,7 @@ import pytest
 import spreadsheet as sheet
 
 from activereg.cli import main, progress
-from activereg.tables import campaign, fit_plan, reports, select_batch
+from activereg.tables import campaign, fit_plan, fits, reports, select_batch
 
 POOL, PLAN = Path("pool.csv"), Path("plan.csv")
 ROWS = 600
@@ -120,6 +120,16 @@ def test_separable_and_rare_outcomes_give_sensible_probabilities(happened):
     assert np.isfinite(result.coefficients).all()
     assert 0 <= result.predictions.min() < result.predictions.max() <= 1
     assert result.predictions.mean() == pytest.approx(happened.mean(), abs=0.04)
+
+
+def test_a_sketched_covariance_gives_nearly_the_same_probabilities(monkeypatch):
+    TABLE.assign(site=[f"s{row % 90}" for row in range(ROWS)]).to_csv(POOL, index=False)
+    exact = fitted(HAPPENED.astype(int), 200).table
+    monkeypatch.setattr(fits, "SKETCH", 80)
+    sketched = fit_plan(POOL, PLAN).table
+    ratios = (sketched.high - sketched.low) / (exact.high - exact.low)
+    assert (ratios != 1).all()
+    assert ratios.median() == pytest.approx(1, abs=0.2)
 
 
 def test_another_loss_can_be_asked_for():

@@ -1,5 +1,6 @@
 """Write files safely: whole or not at all, and with no cell that a spreadsheet would run."""
 
+import hashlib
 import os
 import re
 import secrets
@@ -15,6 +16,12 @@ _SIGNED_NUMBER = re.compile(r"[-+](\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 def defused(cell: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run as a formula. Numbers stay numbers."""
     return f"'{cell}" if _FORMULA.match(cell) and not _SIGNED_NUMBER.fullmatch(cell) else cell
+
+
+def file_digest(path: Path) -> str:
+    """Return a file's SHA-256, in hexadecimal."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager

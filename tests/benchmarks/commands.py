@@ -59,6 +59,7 @@ def pools(rows, rng):
     yield "6 numbers, 3 columns of categories, an id", numbers(6) | text, [], NOISE
     yield "the same, `--formula`", numbers(6) | text, ["--formula", ". + x0:x1 + I(x2^2)"], NOISE
     yield "3 numbers, 1 column of 50 categories", numbers(3) | {"a": words(50)}, [], NOISE
+    yield "3 numbers, `--degree 3`", numbers(3), ["--degree", 3], NOISE
     yield "3 numbers, labels without noise", numbers(3), [], 0
 
 

@@ -5,7 +5,7 @@ import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -44,9 +44,7 @@ class Campaign:
     excluded: Array
 
     @classmethod
-    def start(
-        cls, table: Table, path: Path = Path("plan.csv"), hidden: str = "", **options: Any
-    ) -> "Campaign":
+    def start(cls, table: Table, path: Path = Path("plan.csv"), hidden: str = "", **options: Any) -> Self:
         """Start a plan with the options of `select_batch`. It does not see the column `hidden`."""
         if hidden:
             options |= {"target": None, "ignore": [*as_list(options.get("ignore")), hidden]}
@@ -54,7 +52,7 @@ class Campaign:
         return cls._of(table, Plan.start(path, table, fingerprinted(recipe, table)))
 
     @classmethod
-    def resume(cls, table: Table, plan: Plan, restart: bool = False, **options: Any) -> "Campaign":
+    def resume(cls, table: Table, plan: Plan, restart: bool = False, **options: Any) -> Self:
         """Check a plan against its pool, and take in the options of `select_batch`."""
         recorded = plan.recipe
         if recorded == Recipe() and not any(options.values()):
@@ -67,7 +65,7 @@ class Campaign:
             last = f"{table.source} ends at row {len(table) - 1}"
             raise ValueError(f"{plan.path} has rows {listed(outside)}, but {last}")
         recipe = recorded.with_options(table, plan.file, **options)
-        if not restart and str(recipe) != str(recorded):  # their weights suit any model
+        if not restart and str(recipe) != str(recorded):  # the rows' weights suit any model
             table.remarks.append(f"The plan's rows were chosen for another model: {recorded}.")
         if restart or not recipe.has_same_model(recorded):
             known = filled_columns(plan, table) | set(map(table.spelling, recorded.columns))
@@ -77,7 +75,7 @@ class Campaign:
         return cls._of(table, plan)
 
     @classmethod
-    def _of(cls, table: Table, plan: Plan) -> "Campaign":
+    def _of(cls, table: Table, plan: Plan) -> Self:
         plan, responses = gather_labels(plan, table)
         excluded = excluded_rows(table, plan.recipe.exclude)
         log.info("building the model's columns")
@@ -114,7 +112,7 @@ class Campaign:
         with warnings.catch_warnings(action="ignore", category=RankWarning):  # the report has its own words
             return fit(design, response.scaled(design.indices), loss=loss)
 
-    def extended(self, budget: int, seed: int | None) -> tuple["Campaign", Design, Array]:
+    def extended(self, budget: int, seed: int | None) -> tuple[Self, Design, Array]:
         """Choose `budget` more rows. Return the campaign with their lines, its design, and those rows."""
         plan, history, states = self.plan, self.history, self.states
         left = self.pool.size - len(history.points) - len(history.excluded)

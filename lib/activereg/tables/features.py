@@ -20,6 +20,8 @@ from activereg.tables.values import category_key, read_categories, read_column, 
 BLANK = "(blank)"
 UNSEEN = -1
 MOST_CELLS = 500_000_000  # 4 GB
+MEDIAN_ROWS = 10_000  # from which a median is taken
+RESAVED = 1e-9  # of a range, by which a spreadsheet may move its ends
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Column(Saved):
         origin = "" if cells.dtype == float else str(cells.min())
         amounts = _days(cells, origin) if origin else cells.to_numpy()
         filled = amounts[~np.isnan(amounts)] if blanks else amounts
-        median = np.median(filled[:: 1 + len(filled) // 10_000])
+        median = np.median(filled[:: 1 + len(filled) // MEDIAN_ROWS])
         return cls(name, as_written, blanks, (), filled.min(), median, filled.max(), origin), amounts
 
     def encode(self, table: Table) -> Array:
@@ -75,7 +77,7 @@ class Column(Saved):
         """Tell which values are unlike any of the pool's."""
         if self.levels:
             return encoded == UNSEEN
-        slack = 1e-9 * (self.high - self.low)  # a spreadsheet may have dropped digits
+        slack = RESAVED * (self.high - self.low)
         outside = (encoded < self.low - slack) | (encoded > self.high + slack)
         return outside if self.blanks else outside | np.isnan(encoded)
 

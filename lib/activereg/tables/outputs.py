@@ -1,6 +1,5 @@
 """Write results only where nothing that a person wrote would be lost."""
 
-import hashlib
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from activereg.files import defused, replacing
+from activereg.files import defused, file_digest, replacing
 from activereg.tables.reading import PARQUET, WORKBOOKS
 
 log = logging.getLogger(__name__)
@@ -47,7 +46,7 @@ def writing(path: Path) -> Iterator[Path]:
     with replacing(path) as draft:
         yield draft
         _refuse_other_files(path)
-        digest = _digest(draft)
+        digest = file_digest(draft)
     with replacing(_receipt(path)) as draft:
         draft.write_text(digest)
 
@@ -55,7 +54,7 @@ def writing(path: Path) -> Iterator[Path]:
 def _refuse_other_files(path: Path) -> None:
     if not path.exists() or not path.stat().st_size:
         return
-    if not _receipt(path).is_file() or _receipt(path).read_bytes() != _digest(path).encode():
+    if not _receipt(path).is_file() or _receipt(path).read_bytes() != file_digest(path).encode():
         raise ValueError(
             f"this would overwrite {path}, which is not as activereg left it. Name another file, or delete it"
         )
@@ -64,11 +63,6 @@ def _refuse_other_files(path: Path) -> None:
 def _receipt(path: Path) -> Path:
     real = path.resolve()
     return real.with_name(f".{real.name}.sha256")
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:

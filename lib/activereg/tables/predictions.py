@@ -18,7 +18,7 @@ from activereg.tables.features import BLANK, UNSEEN, Features
 from activereg.tables.recipes import INVERSES
 from activereg.tables.table import Table, listed
 
-BLOCK_CELLS = 1 << 21
+BLOCK_CELLS, LEAST_BLOCK_ROWS = 1 << 21, 1000
 ROUNDING = 1e-6  # of a function whose mean square is about 1
 KINDS = ["prediction", "low", "high", "linear"]
 log = logging.getLogger(__name__)
@@ -103,15 +103,14 @@ class TableModel(saving.Saved):
         """Return the row numbers, ids and predictions of a table whose columns have been read."""
         count, features = len(table), self.features
         results = np.empty((len(self.responses), len(KINDS), count))
-        step = max(1000, BLOCK_CELLS // len(features.names))
+        step = max(LEAST_BLOCK_ROWS, BLOCK_CELLS // len(features.names))
+        categorical = [place for place, column in enumerate(features.columns) if column.levels]
         for start in range(0, count, step):
             log.info(f"predicting: {start / count:.0%} of {count:,} rows")
             block, size = [cells[start : start + step] for cells in values], min(step, count - start)
             X, inputs = features.matrix(block, size), features.inputs(block, size)
-            undefined: Any = ~np.isfinite(X).all(axis=1)
-            for column, cells in zip(features.columns, block, strict=True):
-                if column.levels:
-                    undefined |= cells == UNSEEN
+            unseen = [block[place] == UNSEEN for place in categorical]
+            undefined = np.any([~np.isfinite(X).all(axis=1), *unseen], axis=0)
             X = np.where(undefined[:, None], 0, X) if undefined.any() else X
             for result, response in zip(results, self.responses, strict=True):
                 result[:, start : start + size] = np.where(undefined, np.nan, response.predict(X, inputs))
@@ -123,7 +122,7 @@ class TableModel(saving.Saved):
         used = {table.spelling(column.name) for column in features.columns}
         wanted = {*map(table.spelling, self.ids), *id_columns(table, skip=used)}
         taken, ids = {name.casefold() for name in ["row", "outside", "unrepresented", *columns]}, {}
-        for name in filter(wanted.__contains__, table.names):
+        for name in [name for name in table.names if name in wanted]:
             ids[f"pool_{name}" if name.casefold() in taken else name] = table.text(name).to_pandas()
         return pd.DataFrame({"row": np.arange(count)} | ids | columns, copy=False)
 

@@ -71,9 +71,7 @@ def _read_text(path: Path) -> Table:
     if width > MOST_CELLS_IN_A_ROW:
         raise ValueError(f"{path} has {width:,} columns, past the limit of {MOST_CELLS_IN_A_ROW:,}")
     empty_lines = []
-    fault = (
-        f"{path} has a row past the limit of {MOST_BYTES_IN_A_ROW >> 20} MiB, or an unclosed quotation mark"
-    )
+    fault = f"{path} has a row past the limit of {MOST_BYTES_IN_A_ROW >> 20} MiB, or an open quotation mark"
 
     def on_other_width(line: csv.InvalidRow) -> str:
         nonlocal fault

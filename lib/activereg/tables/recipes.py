@@ -19,6 +19,7 @@ LOSSES = ["auto", "squared", "logistic", "absolute"]
 # The functions of NumPy that a formula's left side may apply to the labels, and what undoes each.
 INVERSES: dict[str, Callable] = {"log": np.exp, "log2": np.exp2, "log10": lambda values: 10.0**values}
 INVERSES |= {"log1p": np.expm1, "sqrt": lambda values: np.maximum(values, 0) ** 2}
+_NO_COLUMNS = ["\0", "\1"]  # for a dot to stand for, when only the names that are written out matter
 Names = str | Sequence[str] | None
 
 
@@ -46,14 +47,8 @@ class Recipe:
     def __post_init__(self) -> None:
         whole_number("degree", self.degree, most=HIGHEST_DEGREE)
         one_of("loss", self.loss, LOSSES)
-        texts = [
-            self.formula or "",
-            *self.label_columns,
-            *self.ignore,
-            *self.include,
-            *self.exclude,
-            *self.columns,
-        ]
+        texts = [self.formula or "", *self.label_columns, *self.columns]
+        texts += [*self.ignore, *self.include, *self.exclude]
         kinds: dict[type, list] = {str: texts, int: [self.rows], float: list(self.checksums.values())}
         is_typed = all(type(value) is kind for kind, values in kinds.items() for value in values)
         if not is_typed or not set(self.scales.values()) <= set(INVERSES):
@@ -92,10 +87,7 @@ class Recipe:
         if formula is not None:
             left, scale, right = _sides(formula, table)
             recipe = replace(recipe, formula=right, degree=1, scales={})
-            parsed = Formula.parse(
-                right, ["\0", "\1"], table.require
-            )  # its dot stands for none of the table's
-            named = {name for name, _ in parsed.variables.values()}
+            named = {name for name, _ in Formula.parse(right, _NO_COLUMNS, table.require).variables.values()}
 
         taken_back = as_list(include)
         ignored = {table.require(name) for name in as_list(ignore)}
@@ -110,29 +102,33 @@ class Recipe:
             include=sorted((set(self.include) - ignored) | included),
             exclude=[rule for rule in rules if rule not in taken_back],
         )
-
         targets = [table.require(name) for name in as_list(target)]
         if left in table.names and left not in [*recipe.ignore, *recipe.label_columns, *targets]:
             if targets:
                 raise ValueError(f"the formula's left side is {left!r}, but --target is {listed(targets)}")
             targets = [left]
-        if reserved := [name for name in as_list(response) if name.casefold() in (*RESERVED, "")]:
-            raise ValueError(f"a response cannot be named {reserved[0]!r}")
-        asked = dict.fromkeys([*targets, *map(table.spelling, as_list(response))])
-        new = [name for name in asked if name not in map(table.spelling, self.label_columns)]
-        has_label = plan is not None and plan.find(LABEL)
-        if len(new) == 1 and not response and not self.target and (plan is None or has_label):
-            recipe = replace(recipe, target=new[0])
-        else:
-            recipe = replace(recipe, responses=self.responses + new)
+        has_label = plan is None or bool(plan.find(LABEL))
+        recipe = recipe._with_responses(table, targets, as_list(response), has_label)
 
         if scale is None:
             return recipe
         if left in recipe.responses:
             return replace(recipe, scales={left: scale})
-        if recipe.responses and not (has_label or recipe.target):
+        if recipe.responses and not recipe.target and not (plan and has_label):
             raise ValueError(f"the formula's left side is {left!r}, not one of {listed(recipe.responses)}")
         return replace(recipe, scales={LABEL: scale})
+
+    def _with_responses(
+        self, table: Table, targets: list[str], others: list[str], has_label: bool
+    ) -> "Recipe":
+        """Add the responses that are new. A single target fills the plan's `label`, if that is free."""
+        if reserved := [name for name in others if name.casefold() in (*RESERVED, "")]:
+            raise ValueError(f"a response cannot be named {reserved[0]!r}")
+        known = set(map(table.spelling, self.label_columns))
+        new = [name for name in dict.fromkeys([*targets, *map(table.spelling, others)]) if name not in known]
+        if len(new) == 1 and not others and has_label and not self.target:
+            return replace(self, target=new[0])
+        return replace(self, responses=self.responses + new)
 
     def has_same_model(self, other: "Recipe") -> bool:
         """Tell whether two recipes make the same features."""
@@ -187,7 +183,5 @@ def _sides(formula: str, table: Table) -> tuple[str, str | None, str]:
     if not table.find(left) and (call := re.fullmatch(rf"(?:np\.)?({'|'.join(INVERSES)})\s*\((.+)\)", left)):
         scale, left = call[1], call[2].strip()
     if left and not table.find(left) and not left.isidentifier() and not re.fullmatch("`[^`]+`", left):
-        raise ValueError(
-            f"a formula's left side must be a name, or {', '.join(INVERSES)} of one, not {left!r}"
-        )
+        raise ValueError(f"a formula's left side is a name, or {', '.join(INVERSES)} of one, not {left!r}")
     return table.spelling(left.strip("`")), scale, right
