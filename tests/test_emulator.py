@@ -11,9 +11,9 @@ from scipy import optimize, stats
 
 import activereg as ar
 from activereg.fitting.emulator import fit as emulator
-from activereg.fitting.emulator import sampler
+from activereg.fitting.emulator import powers, prior, sampler
 from activereg.fitting.emulator.powers import BoxCox
-from activereg.fitting.emulator.prior import Posterior
+from activereg.fitting.emulator.prior import Search
 from activereg.fitting.emulator.process import Emulator
 
 
@@ -42,20 +42,19 @@ def circuit():
 @given(arrays(float, 6, elements=st.integers(-1000, 1000), unique=True), st.floats(-1.5, 2))
 def test_a_power_transform_is_undone_far_beyond_its_data(values, power):
     scale = BoxCox.of(values[:3])
-    scale = BoxCox(scale.origin, scale.unit, scale.scale, scale.ends, np.array(power).round(2))
+    scale = BoxCox(scale.origin, scale.unit, scale.factor, scale.ends, np.array(power).round(2))
     assert_allclose(scale.inverse(scale(values))[0], values, atol=1e-4)
 
 
-@pytest.mark.parametrize(("shape", "has_powers"), emulator.KINDS)
+@pytest.mark.parametrize(("shape", "has_powers"), emulator.VARIANTS)
 def test_the_posteriors_gradient(shape, has_powers):
     X = otl_circuit.sobol_points(25, rng=0)
     labels = -otl_circuit(X)
     X[:, 0] -= 100
-    posterior = Posterior(X, labels, np.arange(20), shape, has_powers)
-    at = np.random.default_rng(0).normal(0, 0.3, posterior.loadings.shape[1])
-    at[-3] = 1.5
-    numerical = optimize.approx_fprime(at, lambda variables: posterior.loss(variables)[0], 1e-6)
-    assert_allclose(posterior.loss(at)[1], numerical, atol=2e-5)
+    search = Search(X, labels, np.arange(20), shape, has_powers)
+    at = np.random.default_rng(0).normal(0, 0.3, search.jacobian.shape[1])
+    numerical = optimize.approx_fprime(at, lambda variables: search.loss(variables)[0], 1e-6)
+    assert_allclose(search.loss(at)[1], numerical, atol=2e-5)
 
 
 # Each bound is under half of a stock Gaussian process's error. Wing weight needs the powers, Friedman's
@@ -67,6 +66,43 @@ def test_sixty_calls_give_a_close_surrogate(name, bound):
     X = f.sobol_points(1024, rng=1)
     assert len(model.design) == 60
     assert rmse(model, X, f(X)) < bound * f(X).std()
+
+
+def typical_error(name, calls, noise):
+    """The geometric mean of a surrogate's RMSE over two designs."""
+    f, errors = SIMULATORS[name], []
+    space, X = ar.Polynomials(2, measure=f.laws), f.sobol_points(1024, rng=1)
+    for rng in np.random.default_rng(0).spawn(2):
+        design = ar.select(space, calls, rng=rng)
+        labels = f(design.points) + noise * f(X).std() * rng.standard_normal(calls)
+        errors.append(rmse(ar.fit(design, labels, method="flexible"), X, f(X)))
+    return stats.gmean(errors)
+
+
+GAUSSIAN, PLAIN, MATERN = emulator.VARIANTS
+
+
+@pytest.mark.parametrize(
+    ("problem", "module", "name", "without", "most"),
+    [
+        (("borehole", 50, 0), prior, "POWER", (1, 0), 0.5),
+        (("Friedman", 60, 0), prior, "LOG_CURVE_VARIANCE", (-40, 0), 0.5),
+        (("borehole", 50, 0), prior, "LOG_LENGTH", (0, 0), 0.5),
+        (("Friedman", 60, 0.1), prior, "LOG_NOISE", (-14, 5), 0.9),
+        (("Ishigami", 90, 0), prior, "START_LENGTH", 0, 0.5),
+        (("corner peak", 50, 0), prior, "STEPS", 30, 0.5),
+        (("borehole", 50, 0), powers, "EXTRAPOLATION", 1, 0.7),
+        (("corner peak", 50, 0), powers, "LEAST_SYMMETRY", 0, 0.5),
+        (("OTL circuit", 60, 0), emulator, "VARIANTS", [PLAIN, MATERN], 0.7),
+        (("Friedman", 100, 0), emulator, "VARIANTS", [GAUSSIAN, MATERN], 0.7),
+        (("Sobol G", 90, 0), emulator, "VARIANTS", [GAUSSIAN, PLAIN], 0.9),
+        (("wing weight", 60, 1), emulator, "MARGIN", 0.5, 0.9),
+    ],
+)
+def test_each_constant_lowers_the_error(problem, module, name, without, most, monkeypatch):
+    with_it = typical_error(*problem)
+    monkeypatch.setattr(module, name, without)
+    assert with_it < most * typical_error(*problem)
 
 
 def test_a_pool_of_candidates_serves_as_well():
@@ -90,7 +126,10 @@ def test_pure_noise_leaves_the_emulator_little_say():
     assert sum(isinstance(model.summaries[0].predictor, Emulator) for model in models) <= 1
 
 
-def test_few_calls_do_not_claim_a_small_error():
+@pytest.mark.parametrize("always_emulate", [False, True])
+def test_few_calls_do_not_claim_a_small_error(always_emulate, monkeypatch):
+    if always_emulate:
+        monkeypatch.setattr(emulator, "MARGIN", 0)
     ratios = []
     for name in "wing weight", "piston", "Friedman", "borehole":
         f = SIMULATORS[name]
@@ -98,8 +137,9 @@ def test_few_calls_do_not_claim_a_small_error():
         X = f.sobol_points(512, rng=1)
         ratios.append(rmse(model, X, f(X)) / np.array([model.rmse, model.rmse_interval[1]]))
     assert stats.gmean(ratios)[0] < 1.5
-    assert stats.gmean(ratios)[1] < stats.gmean(ratios)[0] / 5  # so few calls leave much doubt
     assert np.max(ratios, axis=0)[1] < 1
+    if always_emulate:  # so few calls leave it much doubt
+        assert stats.gmean(ratios)[1] < stats.gmean(ratios)[0] / 5
 
 
 def test_the_error_and_the_rows_intervals_are_about_right():
@@ -141,11 +181,11 @@ def test_a_batch_goes_where_the_labels_show_most_to_learn():
         space, lambda x: np.exp(3 * x[:, 0] + np.sin(4 * x[:, 1]) * (2 + x[:, 0]) / 2), 30, method="flexible"
     )
     assert np.mean(ar.select(space, 40, after=model, rng=1).new[:, 0] > 0) > 0.62
-    assert len(ar.select(space, sampler.MOST_LABELS + 1, after=model, rng=1).new) == sampler.MOST_LABELS + 1
+    assert len(ar.select(space, sampler.MOST_BATCH + 1, after=model, rng=1).new) == sampler.MOST_BATCH + 1
 
 
 def test_a_noisy_table_never_meets_the_emulator(monkeypatch):
-    monkeypatch.setattr(emulator, "_trained", None)
+    monkeypatch.setattr(emulator, "_candidate", None)
     rng = np.random.default_rng(0)
     X = np.column_stack([np.ones(500), rng.normal(size=(500, 4)).round(1)])
     y, pool = X[:, 1] + np.sin(X[:, 2]) + rng.normal(0, 0.5, 500), ar.Pool(X)
@@ -167,13 +207,21 @@ def test_a_noisy_simulator_is_smoothed_and_its_batches_ignore_the_labels():
 
 def test_the_tabulated_curves_predict_as_the_kernel_does(circuit):
     process, X = circuit.summaries[0].predictor, otl_circuit.sobol_points(256, rng=1)
-    exact = process.constant + process.kernel(process.input_scale(X), process.places) @ process.duals
-    assert_allclose(circuit.predict(X), process.label_scale.inverse(exact)[0], rtol=1e-6)
+    places = process.prior.input_scale(X)
+    exact = process.constant + process.prior.kernel(places, process.places) @ process.duals
+    assert_allclose(circuit.predict(X), process.prior.label_scale.inverse(exact)[0], rtol=1e-6)
+
+
+def test_intervals_close_at_a_label_and_open_far_from_all(circuit):
+    X = otl_circuit.sobol_points(256, rng=1)
+    places = circuit.design.points, X, 2 * X
+    at_labels, usual, beyond = (np.median(np.ptp(circuit.predict_interval(x), axis=0)) for x in places)
+    assert 5 * at_labels < usual < beyond / 2
 
 
 def test_labels_past_those_that_are_conditioned_on_are_held_out(monkeypatch):
-    monkeypatch.setattr(emulator, "SEARCHED", 40)
-    monkeypatch.setattr(emulator, "CONDITIONED", 80)
+    monkeypatch.setattr(emulator, "SEARCH_LABELS", 40)
+    monkeypatch.setattr(emulator, "MOST_LABELS", 80)
     model = fitted(ar.Polynomials(1, measure=otl_circuit.laws), otl_circuit, 120, method="flexible")
     X = otl_circuit.sobol_points(1024, rng=1)
     assert 0.4 < rmse(model, X, otl_circuit(X)) / model.rmse < 2.5

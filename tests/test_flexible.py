@@ -18,7 +18,7 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::active
 
 @pytest.fixture
 def no_emulator(monkeypatch):
-    monkeypatch.setattr(mixture, "emulated", lambda design, labels, solution, noise: solution)
+    monkeypatch.setattr(mixture, "with_emulator", lambda design, labels, solution, noise: solution)
 
 
 def table(function, width=4, noise=0.3, rows=1500, seed=0):

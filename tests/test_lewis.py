@@ -47,6 +47,20 @@ def test_the_fixed_point_holds_across_blocks_with_complex_rows_and_rows_of_zeros
     assert 200 * leverage == pytest.approx(weights[5:], rel=0.02)
 
 
+def test_longer_steps_need_fewer_passes(monkeypatch):
+    X, calls, lengths = np.random.default_rng(0).standard_cauchy((2000, 5)), [], lewis._lengths
+
+    def passes():
+        calls.clear()
+        weights_of(X)
+        return len(calls)
+
+    monkeypatch.setattr(lewis, "_lengths", lambda rows: calls.append(1) or lengths(rows))
+    with_them = passes()
+    monkeypatch.setattr(lewis, "OVERRELAXATION", 1)
+    assert with_them < passes()
+
+
 def test_draws_estimate_means_without_bias_in_a_continuous_space():
     points, weights = lewis.lewis(ar.Polynomials(4), 4000, np.random.default_rng(0))
     assert weights @ np.abs(points) == pytest.approx(1 / 2, abs=0.02)

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression, QuantileRegressor
 from sklearn.metrics import log_loss
 
 import activereg as ar
-from activereg.fitting.losses import additive
+from activereg.fitting.losses import additive, sampler
 from activereg.fitting.losses import fit as losses
 
 LOSSES = ["logistic", "absolute"]
@@ -143,22 +143,96 @@ def test_the_weights_correct_a_guess_that_cannot_be_right(monkeypatch):
     assert ar.fit(design, y[rows], loss="logistic").coef != pytest.approx(best, abs=0.15)
 
 
+def problem(name):
+    """Return features, labels and their loss. Each problem is named for what makes it hard."""
+    X, rng = table(1500, 12 if name in ("one feature", "weak features") else 3)
+    a, b = X[:, 1], X[:, 2]
+    if name == "curves":
+        return X, np.abs(a) + np.sin(2 * b) + 0.1 * rng.standard_cauchy(1500), "absolute"
+    if name == "interaction":
+        return X, np.abs(a + b) * X[:, 3], "absolute"
+    log_odds = {"one feature": 4 * a, "weak features": 0.15 * X[:, 1:].sum(axis=1), "rare": 3 * a - 5}[name]
+    return X, rng.random(1500) < expit(log_odds), "logistic"
+
+
+def mean_loss(X, y, model):
+    predicted = model.predict(X)
+    return log_loss(y, predicted) if model.loss == "logistic" else np.abs(y - predicted).mean()
+
+
 @pytest.mark.parametrize(
-    ("module", "name", "without"), [(losses, "MOST_TRUST", 0), (additive, "MOST_CURVES", 0)]
+    ("hard", "module", "name", "without", "most"),
+    [
+        ("curves", losses, "MOST_SHARE", 0, 0.75),
+        ("interaction", losses, "MOST_SHARE", 1, 0.95),
+        ("curves", additive, "MOST_CURVES", 0, 0.75),
+        ("curves", additive, "COSINES", 1, 0.85),
+        ("one feature", additive, "ROUNDS", 1, 0.75),
+        ("weak features", additive, "POOLING", 1e-3, 0.9),
+        ("weak features", additive, "INITIAL_VARIANCE", 10, 0.75),
+    ],
 )
-def test_the_guess_and_its_curves_lower_the_absolute_loss(module, name, without, monkeypatch):
-    X, rng = table(1500)
-    pool, y = ar.Pool(X), np.abs(X[:, 1]) + np.sin(2 * X[:, 2]) + 0.1 * rng.standard_cauchy(1500)
-    best = fitted(pool, y, 1500, "absolute", rng).error
+def test_each_constant_lowers_the_excess(hard, module, name, without, most, monkeypatch):
+    X, y, loss = problem(hard)
+    pool, rng = ar.Pool(X), np.random.default_rng(0)
+    best = fitted(pool, y, len(X), loss, rng).error
     designs = [ar.select(pool, 60, method="uniform", rng=rng) for _ in range(20)]
 
     def excess():
-        models = [ar.fit(design, y[design.indices], loss="absolute") for design in designs]
-        return np.mean([np.abs(y - model.predict(X)).mean() for model in models]) - best
+        models = [ar.fit(design, y[design.indices], loss=loss) for design in designs]
+        return np.mean([mean_loss(X, y, model) for model in models]) - best
 
     with_it = excess()
     monkeypatch.setattr(module, name, without)
+    assert with_it < most * excess()
+
+
+def test_the_samplers_steps_lower_the_excess(monkeypatch):
+    X, y, loss = problem("rare")
+    pool = ar.Pool(X)
+    best = fitted(pool, y, len(X), loss, 0).error
+
+    def excess():
+        return np.mean([mean_loss(X, y, fitted(pool, y, 160, loss, seed, 4)) for seed in range(8)]) - best
+
+    with_them = excess()
+    monkeypatch.setattr(sampler, "STEPS", 1)
+    assert with_them < 0.75 * excess()
+
+
+def test_the_uneven_weights_of_later_batches_do_not_move_a_right_guess(monkeypatch):
+    X, y, loss = problem("rare")
+    pool = ar.Pool(X)
+    best = fitted(pool, y, len(X), loss, 0).error
+    designs = [fitted(pool, y, 120, loss, seed, 3).design for seed in range(20)]
+
+    def excess():
+        return np.mean([mean_loss(X, y, ar.fit(each, y[each.indices], loss=loss)) for each in designs]) - best
+
+    with_it = excess()
+    monkeypatch.setattr(losses, "CHANCE_ALLOWANCE", 1)
     assert with_it < 0.75 * excess()
+
+
+def test_the_errors_interval_allows_for_wild_labels_that_a_sample_lacks(monkeypatch):
+    X, rng = table(3000)
+    pool, y = ar.Pool(X), rng.standard_normal(3000) * np.where(rng.random(3000) < 0.05, 30, 1)
+    designs = [ar.select(pool, 60, rng=rng) for _ in range(60)]
+
+    def too_low():
+        models = [ar.fit(design, y[design.indices], loss="absolute") for design in designs]
+        return np.mean([model.error_interval[1] < mean_loss(X, y, model) for model in models])
+
+    with_it = too_low()
+    monkeypatch.setattr(losses, "TAIL_ALLOWANCE", 0)
+    assert with_it < 0.75 * too_low()
+
+
+def test_the_interval_of_the_log_loss_allows_for_mistakes_that_a_sample_lacks():
+    X, y, loss = problem("rare")
+    pool = ar.Pool(X)
+    models = [fitted(pool, y, 120, loss, seed, 3) for seed in range(60)]
+    assert np.mean([model.error_interval[1] < mean_loss(X, y, model) for model in models]) < 0.15
 
 
 @pytest.mark.parametrize("loss", LOSSES)
@@ -170,8 +244,7 @@ def test_intervals_cover_about_nine_times_in_ten(loss):
     best = fitted(pool, y, 1500, loss, rng).coef
     for _ in range(50):
         model = fitted(pool, y, 120, loss, rng, batches=2)
-        predicted = model.predict(X)
-        error = log_loss(y, predicted) if loss == "logistic" else np.abs(y - predicted).mean()
+        error = mean_loss(X, y, model)
         errors.append(model.error_interval[0] <= error <= model.error_interval[1])
         coefficients.append((model.coef_interval[0] <= best) & (best <= model.coef_interval[1]))
     assert np.mean(errors) >= 0.8

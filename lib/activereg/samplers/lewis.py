@@ -6,14 +6,16 @@ Scaled to mean d under D, they solve ℓ(x)² = v(x)* M⁻¹ v(x) with M = E[v v
 
 import numpy as np
 
-from activereg.arrays import Array
+from activereg.arrays import Array, in_blocks
 from activereg.spaces.base import Space
 
 TOLERANCE = 0.01  # relative, for every weight; a weight that is 1% low costs 1% more labels
 # A plain step multiplies each error in log ℓ by 0 to 1/2. A step this much longer makes that −1/3 to 1/3.
 OVERRELAXATION = 4 / 3
+
 BLOCK_ENTRIES = 100_000  # of the basis, which stay in the processor's cache
 MOST_ENTRIES = 250_000_000  # rows × rank, as the basis is held whole
+ROUNDING = 1e-13  # an eigenvalue this small beside the largest counts as 0
 CANDIDATES_PER_DRAW = 64  # in a continuous space
 
 
@@ -31,15 +33,14 @@ def lewis_weights(space: Space, points: Array, mass: Array) -> Array:
     entries = len(points) * space.rank
     if entries > MOST_ENTRIES:
         raise ValueError(f"Lewis weights need {entries:,} rows × rank, past the limit of {MOST_ENTRIES:,}")
-    size = max(BLOCK_ENTRIES // space.rank, space.rank)
-    blocks = [slice(start, start + size) for start in range(0, len(points), size)]
+    blocks = in_blocks(np.arange(len(points)), space.rank, max(BLOCK_ENTRIES, space.rank**2))
     bases = [space.basis(points[block]) for block in blocks]
     weights = np.concatenate([_lengths(basis) for basis in bases])
     while True:
         scales = np.sqrt(mass / weights)[:, None]
         scaled = (basis * scales[block] for basis, block in zip(bases, blocks, strict=True))
         values, vectors = np.linalg.eigh(sum(rows.T.conj() @ rows for rows in scaled))
-        seen = values > 1e-13 * values[-1]  # rows that are taken may have held a direction alone
+        seen = values > ROUNDING * values[-1]  # rows that are taken may have held a direction alone
         whitening = vectors[:, seen] / np.sqrt(values[seen])
         updated = np.concatenate([_lengths(basis @ whitening) for basis in bases])
         updated *= seen.sum() / (mass @ updated)

@@ -4,82 +4,92 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from activereg.arrays import Array
 from activereg.designs.design import Design
 from activereg.fitting import error
-from activereg.fitting.emulator.powers import suits_powers
-from activereg.fitting.emulator.prior import Posterior, with_constant_mean
+from activereg.fitting.emulator.powers import takes_power
+from activereg.fitting.emulator.prior import Search
 from activereg.fitting.emulator.process import Emulator
-from activereg.fitting.processes.likelihood import with_noise
 from activereg.fitting.solution import Solution
 
-# The kernel's shape, and whether to take powers. Each is by far the best for some simulators.
-KINDS = [("gaussian", True), ("gaussian", False), ("matern", True)]
-MARGIN = 1.25  # it overfits noisy labels, so its RMSE must look this much smaller than the other fit's
+# The correlation's shape, and whether to take powers. Each is by far the best for some simulators.
+VARIANTS = [("gaussian", True), ("gaussian", False), ("matern", True)]
+# It overfits noisy labels, so its RMSE must look this much smaller than the other fit's: for inputs that were
+# drawn, and for measured ones, whose labels are seldom exact.
+MARGIN, MEASURED_MARGIN = 1.25, 2
 # The fitted hyperparameters make leave-one-out residuals too small, by 1 + (OPTIMISM × inputs / labels)².
-OPTIMISM = 5
-# With that mended, the logarithm of the mean square error has about this deviation, if none of it is noise:
-# most of it lies in corners that few labels see. The logarithm of the factor above adds to it.
-DOUBT = 0.6
+OPTIMISM = 4
+# Without noise, most of the error lies in corners that few labels see. Its estimate's logarithm then has this
+# standard deviation, to which that of the factor above adds.
+CORNER_DEVIATION = 0.6
 
 LEAST_LABELS, MOST_INPUTS = 10, 20
-SMALL_NOISE, FEW_LABELS = 0.01, 100  # a pool with more of both is not worth a try
-SEARCHED, CONDITIONED = 200, 2048  # the most labels that set the hyperparameters, and the predictions
+SMALL_NOISE, FEW_LABELS = 0.01, 100  # a pool with more of both is not worth the time
+SEARCH_LABELS, MOST_LABELS = 200, 2048  # the most that set the hyperparameters, and the predictions
 
 
-class Trained(NamedTuple):
+class Candidate(NamedTuple):
     emulator: Emulator
     residuals: Array  # each label less its prediction from the others
     noise_share: float  # of their variance
 
 
-def emulated(design: Design, labels: Array, other: Solution, noise: float) -> Solution:
+def with_emulator(design: Design, labels: Array, other: Solution, noise: float) -> Solution:
     """Return the other solution, whose process found this noise, with an emulator if that does better."""
     inputs = design.space.inputs(design.points)
     columns = np.flatnonzero(np.ptp(inputs, axis=0))
     if len(labels) < LEAST_LABELS or not 0 < len(columns) <= MOST_INPUTS:
         return other
     # With few labels, a wave passes for noise. Measured inputs nearly always have ties, and drawn ones never.
-    has_ties = not np.diff(np.sort(inputs[:, columns], axis=0), axis=0).all()
-    if design.space.size and noise > SMALL_NOISE and (has_ties or len(labels) > FEW_LABELS):
+    is_measured = not np.diff(np.sort(inputs[:, columns], axis=0), axis=0).all()
+    if design.space.size and noise > SMALL_NOISE and (is_measured or len(labels) > FEW_LABELS):
         return other
 
-    def mean_square(fit: Trained | Solution) -> float:
-        return design.error_weights @ fit.residuals**2
+    def mean_square(residuals: Array) -> float:
+        return design.error_weights @ residuals**2
 
-    can_take_powers = suits_powers(inputs[:, columns]).any() or labels.min() > 0 or labels.max() < 0
-    kinds = KINDS if can_take_powers else KINDS[1:]
-    best = min((_trained(inputs, columns, labels, *kind) for kind in kinds), key=mean_square)
+    variants = VARIANTS if takes_power(inputs[:, columns], labels).any() else VARIANTS[1:]
+    candidates = [_candidate(inputs, columns, labels, *variant) for variant in variants]
+    emulator, residuals, noise_share = min(candidates, key=lambda each: mean_square(each.residuals))
     optimism = 1 + (OPTIMISM * len(columns) / len(labels)) ** 2
-    residuals = optimism * best.residuals
-    if not (MARGIN * optimism) ** 2 * mean_square(best) < mean_square(other):
+    residuals = optimism * residuals
+    margin = MEASURED_MARGIN if is_measured else MARGIN
+    is_better = margin**2 * mean_square(residuals) < mean_square(other.residuals)
+    if not is_better:
         return other
 
-    doubt = (1 - best.noise_share) * DOUBT + np.log(optimism)
-    emulator = best.emulator.calibrated(design, np.hypot(1, doubt) * residuals, best.noise_share)
-    fitted = labels - emulator.predict(labels, inputs)
-    estimate = error.widened(error.estimate(design, fitted**2, residuals**2, 0.0), doubt, doubt)
-    noise = best.noise_share * estimate.best
-    estimate = replace(estimate, best=noise, avoidable=estimate.best - noise)
+    deviation = (1 - noise_share) * CORNER_DEVIATION + np.log(optimism)
+    emulator = _calibrated(emulator, design, np.hypot(1, deviation) * residuals, noise_share)
+    own_residuals = labels - emulator.predict(labels, inputs)
+    estimate = error.of_predictor(design, own_residuals, residuals, avoidable_share=1 - noise_share)
+    estimate = error.widened(estimate, down=deviation, up=deviation)
     return replace(other, residuals=residuals, error=estimate, predictor=emulator)
 
 
-def _trained(inputs: Array, columns: Array, labels: Array, shape: str, has_powers: bool) -> Trained:
+def _candidate(inputs: Array, columns: Array, labels: Array, shape: str, has_powers: bool) -> Candidate:
     order = np.random.default_rng(0).permutation(len(labels))
-    posterior = Posterior(inputs[:, columns], labels, order[:SEARCHED], shape, has_powers)
-    kernel, noise, input_scale, label_scale = posterior.most_probable()
-    used, unused = np.split(order, [CONDITIONED])
-    places, values = input_scale(inputs[used][:, columns]), label_scale(labels[used])
-    likelihood = with_constant_mean(with_noise(kernel(places, places), noise), values)
-    emulator = Emulator(
-        columns, kernel, noise, input_scale, label_scale, places, likelihood.duals, likelihood.coefficients[0]
-    )
+    prior = Search(inputs[:, columns], labels, order[:SEARCH_LABELS], shape, has_powers).most_probable()
+    used = order[:MOST_LABELS]
+    places = prior.input_scale(inputs[used][:, columns])
+    likelihood = prior.likelihood(prior.kernel(places, places), labels[used])
+    emulator = Emulator(columns, prior, places, likelihood.duals, likelihood.coefficients[0])
 
     left_out, variances = likelihood.leave_one_out()
-    predicted = np.empty_like(labels)
-    predicted[used] = label_scale.inverse(values - left_out)[0]
-    if len(unused):
-        predicted[unused] = emulator.predict(labels[unused], inputs[unused])
-    noise_share = min(noise * likelihood.variance / variances.mean(), 1)
-    return Trained(emulator, labels - predicted, noise_share)
+    predicted = emulator.predict(labels, inputs)  # which stands for the labels that are not used
+    predicted[used], _ = prior.label_scale.inverse(prior.label_scale(labels[used]) - left_out)
+    noise_share = min(prior.noise * likelihood.variance / variances.mean(), 1)
+    return Candidate(emulator, labels - predicted, noise_share)
+
+
+def _calibrated(emulator: Emulator, design: Design, residuals: Array, noise_share: float) -> Emulator:
+    """Return the emulator with intervals that hold 90% of these leave-one-out residuals."""
+    inputs, prior = design.space.inputs(design.points), emulator.prior
+    these = prior.input_scale(inputs[:, emulator.columns]) / prior.lengths
+    distances, _ = KDTree(emulator.places / prior.lengths).query(these, k=[2])  # the first is to itself
+    squared = distances[:, 0] ** 2
+    per_distance = (1 - noise_share) / max(squared.mean(), 1e-300)
+    _, slopes, _ = emulator.evaluate(inputs)
+    bound = error.residual_bound(design, residuals / slopes / np.sqrt(noise_share + per_distance * squared))
+    return replace(emulator, at_label=bound**2 * noise_share, per_distance=bound**2 * per_distance)

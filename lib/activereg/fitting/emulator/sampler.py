@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from activereg.arrays import Array
 from activereg.fitting.emulator.process import Emulator
 from activereg.inclusion import quadrature
 from activereg.samplers.balanced import balanced
@@ -19,32 +18,37 @@ from activereg.samplers.volume import volume
 from activereg.spaces.base import Space
 from activereg.spaces.pool import Pool
 
-CANDIDATES, CANDIDATES_PER_LABEL = 512, 4  # the least numbers; more gain nothing measurable
-MOST_LABELS = 256  # in a batch. The cost is cubic, and a larger one is left to the default sampler.
 UNIFORM_SHARE = 1 / 8  # so that no weight is huge, and a wrong emulator is found out
+
+CANDIDATES, CANDIDATES_PER_LABEL = 512, 4  # at least
+MOST_BATCH = 256  # the cost is cubic, so a larger one is left to the default sampler
 
 
 def next_sampler(model: Any) -> Any:
     """Return a sampler that uses a flexible model's labels, or None if they are too noisy to help."""
     for summary in model.summaries:
-        if not isinstance(summary.predictor, Emulator) or not summary.error.avoidable > summary.error.best:
+        if not isinstance(summary.predictor, Emulator) or summary.error.avoidable <= summary.error.best:
             return None
-    return partial(_least_sure, [summary.predictor for summary in model.summaries])
+    return partial(_posterior_volume, [summary.predictor for summary in model.summaries])
 
 
-def _least_sure(emulators: list[Emulator], space: Space, count: int, rng: "np.random.Generator") -> tuple:
-    if count > MOST_LABELS:
+def _posterior_volume(
+    emulators: list[Emulator], space: Space, count: int, rng: "np.random.Generator"
+) -> tuple:
+    if count > MOST_BATCH:
         return balanced(space, count, rng)
     points, mass = quadrature(space, max(CANDIDATES, CANDIDATES_PER_LABEL * count), rng)
-    size, uniform = len(points), int(UNIFORM_SHARE * count)
-    covariances = [
-        emulator.covariance(space.inputs(points)) * np.sqrt(np.outer(mass, mass)) for emulator in emulators
-    ]
-    covariance = sum(each / linalg.norm(each) for each in covariances)
-    leading = Pool(linalg.eigh(covariance, subset_by_index=(size - count + uniform, size - 1))[1])
+    uniform_count, size = int(UNIFORM_SHARE * count), len(points)
+    rank = count - uniform_count
+    covariance = np.zeros((size, size))
+    for emulator in emulators:  # each target counts alike
+        weighted = emulator.covariance(space.inputs(points)) * np.sqrt(np.outer(mass, mass))
+        covariance += weighted / linalg.norm(weighted)
+    _, eigenvectors = linalg.eigh(covariance, subset_by_index=(size - rank, size - 1))
+    leading = Pool(eigenvectors)
 
-    chosen: Array = volume(leading, leading.rank, rng)[0]
+    chosen, _ = volume(leading, rank, rng)
     others = np.delete(np.arange(size), chosen)
-    chosen = np.append(chosen, rng.choice(others, uniform, replace=False))
-    probabilities = leading.leverage + (1 - leading.leverage) * uniform / len(others)
+    chosen = np.append(chosen, rng.choice(others, uniform_count, replace=False))
+    probabilities = leading.leverage + (1 - leading.leverage) * uniform_count / len(others)
     return points[chosen], mass[chosen] / probabilities[chosen]

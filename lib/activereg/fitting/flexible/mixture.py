@@ -7,7 +7,7 @@ import numpy as np
 from activereg.arrays import Array
 from activereg.designs.design import Design
 from activereg.fitting import error
-from activereg.fitting.emulator.fit import emulated
+from activereg.fitting.emulator.fit import with_emulator
 from activereg.fitting.flexible.band import Band
 from activereg.fitting.flexible.known_rows import KnownRows
 from activereg.fitting.processes.regression import Recipe, Regressor, regress
@@ -110,4 +110,4 @@ def fit_flexible(design: Design, labels: Array, linear: Solution) -> Solution:
         estimate, down=np.hypot(deviation, GAP_DEVIATION * avoidable_share), up=deviation
     )
     solution = replace(linear, residuals=residuals, error=estimate, predictor=predictor)
-    return emulated(design, labels, solution, noise=processes[-1].noise)
+    return with_emulator(design, labels, solution, noise=processes[-1].noise)

@@ -11,12 +11,14 @@ import numpy as np
 from scipy.special import expit
 
 from activereg.arrays import Array
-from activereg.fitting.losses import additive, solvers
+from activereg.fitting.losses import solvers
+from activereg.fitting.losses.additive import fit_additive
 from activereg.inclusion import CANDIDATES_PER_LABEL, capped, pivotal_rounding, quadrature
 from activereg.spaces.base import Space
 
 STEPS = 16  # of the multiplicative algorithm, each of which concentrates the design further
-UNIFORM_SHARE = 1 / 8  # so that every row has a chance, and a wrong model is found out
+UNIFORM_SHARE = 1 / 8  # so that every row can be drawn, and a wrong model is found out
+
 CANDIDATES = 8_000  # at least
 
 
@@ -27,12 +29,12 @@ def next_sampler(model: Any) -> Any:
         return None
     if not np.ptp(labels) or model.design.space.rank_exceeds(len(labels)):
         return None
-    return partial(_informative, model.design.points, labels[:, 0])
+    return partial(_i_optimal, model.design.points, labels[:, 0])
 
 
-def _informative(known: Array, labels: Array, space: Space, count: int, rng: "np.random.Generator") -> tuple:
+def _i_optimal(labelled: Array, labels: Array, space: Space, count: int, rng: "np.random.Generator") -> tuple:
     points, mass = quadrature(space, max(CANDIDATES, CANDIDATES_PER_LABEL * count), rng)
-    guess = additive.guess(space, known, labels, points, "logistic")
+    guess = fit_additive(space, labelled, labels, points, "logistic")
     deviations = np.sqrt(expit(guess.values) * expit(-guess.values) + 1e-12)[:, None]  # of each label
     rows = deviations * guess.columns
     # The linear fit's error, in log loss, is the squared length of `effect`ᵀ × the coefficients' error.

@@ -10,7 +10,7 @@ from scipy.special import expit
 from activereg.arrays import Array
 
 
-class Terms(NamedTuple):
+class Derivatives(NamedTuple):
     """A loss at each row, with its first and second derivative in the fitted value."""
 
     value: Array
@@ -18,15 +18,15 @@ class Terms(NamedTuple):
     curvature: Array
 
 
-Loss = Callable[[Array], Terms]
+Loss = Callable[[Array], Derivatives]
 
 
 def logistic(labels: Array) -> Loss:
     """Return the log loss of fitted log odds. A label may be a probability."""
 
-    def loss(fitted: Array) -> Terms:
+    def loss(fitted: Array) -> Derivatives:
         positive, negative = expit(fitted), expit(-fitted)
-        return Terms(np.logaddexp(0, fitted) - labels * fitted, positive - labels, positive * negative)
+        return Derivatives(np.logaddexp(0, fitted) - labels * fitted, positive - labels, positive * negative)
 
     return loss
 
@@ -34,9 +34,9 @@ def logistic(labels: Array) -> Loss:
 def smoothed_absolute(labels: Array, width: float) -> Loss:
     """Return √(r² + width²), which is the mean of |r + noise| for a long-tailed noise of that size."""
 
-    def loss(fitted: Array) -> Terms:
+    def loss(fitted: Array) -> Derivatives:
         value = np.hypot(fitted - labels, width)
-        return Terms(value, (fitted - labels) / value, (width / value) ** 2 / value)
+        return Derivatives(value, (fitted - labels) / value, (width / value) ** 2 / value)
 
     return loss
 
@@ -47,10 +47,10 @@ def cauchy(labels: Array, scale: float) -> Loss:
     Its curvature is that of the parabola that touches it from above, and so is never negative.
     """
 
-    def loss(fitted: Array) -> Terms:
+    def loss(fitted: Array) -> Derivatives:
         length = np.hypot(fitted - labels, scale)
         curvature = 2 / length / length
-        return Terms(2 * np.log(length / scale), curvature * (fitted - labels), curvature)
+        return Derivatives(2 * np.log(length / scale), curvature * (fitted - labels), curvature)
 
     return loss
 
@@ -75,9 +75,10 @@ def minimise(
 
     def objective(step: Array) -> tuple[float, Array]:
         point = start + axes @ step
-        terms, pull = loss(rows @ point), penalty @ (point - centre)
-        value = weights @ terms.value + (point - centre) @ pull / 2
-        return value, ((weights * terms.slope) @ rows + pull) @ axes
+        values, slopes, _ = loss(rows @ point)
+        penalty_gradient = penalty @ (point - centre)
+        value = weights @ values + (point - centre) @ penalty_gradient / 2
+        return value, ((weights * slopes) @ rows + penalty_gradient) @ axes
 
     options = {"gtol": 1e-3, "ftol": 0, "maxiter": 200}
     found = optimize.minimize(objective, np.zeros(len(start)), jac=True, method="L-BFGS-B", options=options)
