@@ -193,6 +193,22 @@ def test_a_noisy_table_never_meets_the_emulator(monkeypatch):
     assert_array_equal(*(ar.select(pool, 20, after=after, rng=1).new for after in (model, model.design)))
 
 
+def test_luck_with_few_labels_does_not_hand_a_measured_table_to_the_emulator(monkeypatch):
+    monkeypatch.setattr(emulator, "SMALL_NOISE", np.inf)
+    rng = np.random.default_rng(0)
+    X = np.column_stack([np.ones(500), rng.uniform(1, 3, (500, 3)).round(1)])
+    y, pool = X.prod(axis=1) + 0.3 * rng.standard_t(3, 500), ar.Pool(X)
+    designs = [ar.select(pool, 30, rng=rng) for _ in range(16)]
+
+    def wins():
+        models = [ar.fit(design, y[design.indices], method="flexible") for design in designs]
+        return sum(isinstance(model.summaries[0].predictor, Emulator) for model in models)
+
+    with_it = wins()
+    monkeypatch.setattr(emulator, "MEASURED_MARGIN", emulator.MARGIN)
+    assert with_it < wins()
+
+
 def test_a_noisy_simulator_is_smoothed_and_its_batches_ignore_the_labels():
     f, rng = SIMULATORS["Friedman"], np.random.default_rng(0)
     space = ar.Polynomials(1, measure=f.laws)

@@ -1,7 +1,9 @@
 """Faults that the claims of chapter 13 must notice."""
 
+import numpy as np
+
 from activereg.fitting.emulator import sampler
-from activereg.studies.strata import Strata
+from activereg.studies.strata import Stratified
 from breaks import breaks, rewrite
 
 QUICK = {"budgets": [6400], "batch": 3}
@@ -24,10 +26,10 @@ def uneven_noise_in_place_of_the_worst(monkeypatch):
 
 @breaks("small_on_tables", **QUICK)
 def one_stratum_of_each_table_is_made_noisy(monkeypatch):
-    def noisy(self, pool, stratum_of, mean, spread=None, build=Strata.__init__):
-        build(self, pool, stratum_of, mean, 10 * mean.std() * (stratum_of == 0) if spread is None else spread)
+    def noisy(self, pool, stratum_of, mean, spread, build=Stratified.__init__):
+        build(self, pool, stratum_of, mean, spread + np.where(stratum_of == 0, 10 * mean.std(), 0))
 
-    monkeypatch.setattr(Strata, "__init__", noisy)
+    monkeypatch.setattr(Stratified, "__init__", noisy)
 
 
 @breaks("seeks_errors", budgets=[400], trials=70)
