@@ -11,7 +11,7 @@ from scipy import optimize, sparse
 import activereg as ar
 from activereg.fitting import stacking
 from activereg.fitting.flexible import band, mixture
-from activereg.fitting.processes import hyperparameters, scales
+from activereg.fitting.processes import hyperparameters, regression, scales
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::activereg.RankWarning")
 
@@ -37,7 +37,7 @@ def fitted(X, y, budget, seed=0):
     return ar.fit(design, y[design.indices], method="flexible")
 
 
-def mean_error(X, y, budget, seeds=3):
+def mean_error(X, y, budget, seeds=4):
     return np.mean([(fitted(X, y, budget, seed).predict(X) - y) ** 2 for seed in range(seeds)])
 
 
@@ -191,12 +191,14 @@ def test_the_shares_are_the_least_penalised_error_over_the_simplex(monkeypatch):
     prior, unit = np.array([0, 0.8, 0.2]), (residuals**2).mean(axis=0).min()
 
     def loss(shares):
-        return np.sum((residuals @ shares) ** 2) / unit + 15 * np.sum((shares - prior) ** 2)
+        return np.sum((residuals @ shares) ** 2) / unit + stacking.PRIOR_LABELS * np.sum(
+            (shares - prior) ** 2
+        )
 
     simplex = optimize.LinearConstraint(np.ones(3), 1, 1)
     best = optimize.minimize(loss, prior, bounds=[(0, 1)] * 3, constraints=simplex).x
-    assert stacking.stacked_shares(residuals, prior, 15) == pytest.approx(best, abs=1e-3)
-    assert stacking.stacked_shares(residuals * [1e-3, 1, 1], prior, 15)[0] > 0.999
+    assert stacking.stacked_shares(residuals, prior) == pytest.approx(best, abs=1e-3)
+    assert stacking.stacked_shares(residuals * [1e-3, 1, 1], prior)[0] > 0.999
 
 
 def test_many_labels_are_modelled_by_region(monkeypatch):
@@ -266,12 +268,15 @@ def mostly_noise():
         (fingerprints, 50, scales, "WIDE", 1000, 0.8),
         (idle_inputs, 50, hyperparameters, "RELEVANCE", 0, 0.8),
         (dense_slopes, 25, hyperparameters, "LABELS_PER_INPUT", 1e-9, 0.9),
+        (fingerprints, 50, scales, "LENGTH_WEIGHT", 0, 0.8),
+        (spectra, 50, scales, "COMPONENTS", 2, 0.8),
+        (dense_slopes, 50, hyperparameters, "PRIORS", hyperparameters.PRIORS | {"linear": (1e-6, 0)}, 0.98),
         (coded_groups, 50, hyperparameters, "SCREENED_RELEVANCE", 0, 0.8),
         (ridge_function, 50, hyperparameters, "SHEAR", 0, 0.8),
         (kinks, 120, hyperparameters, "CURVE_TERMS", 0, 0.8),
         (spectra, 50, mixture, "RECIPES", mixture.RECIPES[:1] * 3, 0.8),
         (dense_slopes, 50, mixture, "PRIOR_SHARES", (0, 0.6, 0.3, 0.1), 0.99),
-        (mostly_noise, 25, mixture, "PRIOR_LABELS", 0, 0.99),
+        (mostly_noise, 25, stacking, "PRIOR_LABELS", 0, 0.99),
     ],
 )
 def test_each_device_lowers_the_error(problem, budget, module, name, without, most, monkeypatch, no_emulator):
@@ -279,6 +284,34 @@ def test_each_device_lowers_the_error(problem, budget, module, name, without, mo
     error = mean_error(X, y, budget)
     monkeypatch.setattr(module, name, without)
     assert error < most * mean_error(X, y, budget)
+
+
+@pytest.mark.parametrize(("module", "name"), [(mixture, "MIX_DEGREES_OF_FREEDOM"), (regression, "OPTIMISM")])
+def test_without_an_allowance_for_what_was_fitted_too_few_rows_are_covered(module, name, monkeypatch):
+    X, y = mostly_noise()
+
+    def coverage():
+        bands = [fitted(X, y, 20, seed).predict_interval(X) for seed in range(20)]
+        return np.mean([(low <= y) & (y <= high) for low, high in bands])
+
+    with_it = coverage()
+    monkeypatch.setattr(module, name, 0)
+    assert coverage() + 0.02 < with_it < 0.92
+
+
+def test_the_least_predictions_keep_an_interval(no_emulator):
+    X, y = table(lambda x: 2 * x[:, 0])
+    y = np.exp(y) + 0.1 * np.random.default_rng(1).standard_normal(len(y))
+    bands = [fitted(X, y, 60, seed).predict_interval(X) for seed in range(6)]
+    covered = np.array([(low <= y) & (y <= high) for low, high in bands])
+    assert covered[:, X[:, 1] < -1].mean() > 0.8
+
+
+def test_a_logarithm_of_the_labels_does_not_lower_the_mean_prediction(no_emulator):
+    X, y = table(lambda x: x[:, 0] / 2, noise=0.8)
+    y = np.exp(y)
+    means = [fitted(X, y, 200, seed).predict(X).mean() for seed in range(4)]
+    assert np.mean(means) == pytest.approx(y.mean(), rel=0.1)  # the median is 27% less
 
 
 def test_both_deviations_widen_the_interval(monkeypatch):

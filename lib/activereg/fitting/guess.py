@@ -22,7 +22,6 @@ ROUGH, SMOOTH = Recipe(is_rough=True, joint=1024), Recipe(is_rough=False, joint=
 SMALL_ERROR, LARGE_GAIN = 0.02, 0.3
 LEAST_SPARE_LABELS = 3  # beyond the rank, for a process that has the space as its trend
 MOST_INPUTS = 128  # with more, a process costs much and adds little to ridge regression
-PRIOR_LABELS = 5  # the weight with which the mix is drawn to the rough process
 # Nodes add a hundredth to the error, and have a Gram matrix near I, as far as bounds on the cost allow.
 NODES_PER_LABEL, NODES_PER_DIMENSION = 100, 40
 USUAL_NODES, MOST_NODES, MOST_ENTRIES = 20_000, 200_000, 20_000_000
@@ -58,8 +57,8 @@ def guess(design: Design, labels: Array, ridge: Ridge, influence: Array) -> Gues
 
     all_left_out = np.column_stack([ridge.left_out, *(process.left_out for process in processes)])
     prior = np.zeros(len(trends))
-    prior[1] = 1
-    shares = stacked_shares(all_left_out * np.sqrt(influence)[:, None], prior, PRIOR_LABELS)
+    prior[1] = 1  # the rough process
+    shares = stacked_shares(all_left_out * np.sqrt(influence)[:, None], prior)
     left_out = all_left_out @ shares
     nodes, mass = _nodes(design, size_of(ridge.left_out - left_out) / size_of(left_out))
     points = np.concatenate([design.points, nodes])

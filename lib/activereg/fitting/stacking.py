@@ -4,14 +4,15 @@ import numpy as np
 
 from activereg.arrays import Array
 
+PRIOR_LABELS = 15  # the worth of the prior shares
 LEAST_SHARE = 0.04  # a member with less is not worth the time that it takes to predict
 
 
-def stacked_shares(left_out: Array, prior: Array, prior_labels: float) -> Array:
+def stacked_shares(left_out: Array, prior: Array) -> Array:
     """Return shares that sum to 1 and make the mix's residuals small.
 
-    `left_out` has a column for each member. The shares are drawn to the `prior` ones as if by so many labels,
-    each with the best member's error. So a member that is far better takes all.
+    `left_out` has a column for each member. The shares are drawn to the `prior` ones as if by further
+    labels, each with the best member's error. So a member that is far better takes all.
     """
     from scipy.optimize import nnls
 
@@ -19,7 +20,7 @@ def stacked_shares(left_out: Array, prior: Array, prior_labels: float) -> Array:
     scaled = left_out / (least_error + 1e-100)
     # Shares sum to 1, so their distance from the prior is linear in them. Then the least norm over the
     # simplex is a nonnegative least-squares problem, up to a factor.
-    pull = np.sqrt(prior_labels) * (np.eye(len(prior)) - prior[:, None])
+    pull = np.sqrt(PRIOR_LABELS) * (np.eye(len(prior)) - prior[:, None])
     system = np.vstack([scaled.real, scaled.imag, pull, np.ones(len(prior))])
     target = np.append(np.zeros(len(system) - 1), 1)
     shares = nnls(system, target)[0]

@@ -8,7 +8,6 @@ from activereg.spaces.base import Space
 from activereg.spaces.pool import Pool
 
 LABELS_PER_COMPONENT = 3
-LEAST_INPUTS = 10  # components in which nearness is measured, however few are fitted
 # The components and the batch come from a uniform sample, so the cost does not grow with the pool.
 DRAWS_PER_LABEL, LEAST_DRAWS, MOST_ENTRIES = 32, 1024, 10_000_000
 
@@ -23,6 +22,6 @@ def principal_pool(space: Space, count: int, known: int, rng: "np.random.Generat
         points = np.unique(np.concatenate([points, space.sample(draws, rng)]), axis=0)
     components = min((known + count) // LABELS_PER_COMPONENT, count - 1)
     places = standardised(space.inputs(points))
-    axes, _ = principal_axes(places, max(components, LEAST_INPUTS), rng)
+    axes, _ = principal_axes(places, max(components, 1), rng)
     scores = places @ axes
     return points, Pool(np.column_stack([np.ones(len(points)), scores[:, :components]]), inputs=scores)

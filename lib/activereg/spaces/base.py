@@ -10,7 +10,7 @@ from activereg.arrays import Array, positive_number
 from activereg.spaces.member import Member
 
 
-class Quadrature(NamedTuple):
+class Candidates(NamedTuple):
     """A weighted finite set that stands for D: Σ mass f(point) is, or estimates, the mean of f."""
 
     points: Array
@@ -87,7 +87,7 @@ class Space(ABC):
         """Return the real coordinates, m × k, in which near points may be expected to have near labels."""
 
     @abstractmethod
-    def candidates(self, count: int, rng: "np.random.Generator") -> Quadrature:
+    def candidates(self, count: int, rng: "np.random.Generator") -> Candidates:
         """Return every row of a pool, in order, or at least `count` distinct points spread evenly over D'."""
 
     @property

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import hankel
 
 from activereg.arrays import Array, whole_number
-from activereg.spaces.base import Quadrature, Space
+from activereg.spaces.base import Candidates, Space
 from activereg.spaces.expansion import (
     Expansion,
     all_exponents,
@@ -115,7 +115,7 @@ class Polynomials(Space):
     def sample_leverage(self, count: int, rng: "np.random.Generator") -> Array:
         return self._to_leverage(rng.random((count, self.dim)))
 
-    def candidates(self, count: int, rng: "np.random.Generator") -> Quadrature:
+    def candidates(self, count: int, rng: "np.random.Generator") -> Candidates:
         # Each level is uniform, so the sum is unbiased; together they are even, so it varies little.
         if self.dim == 1:
             levels = (np.arange(count) + rng.random(count))[:, None] / count
@@ -125,7 +125,7 @@ class Polynomials(Space):
             levels = Sobol(self.dim, bits=52, rng=rng).random_base2(int(count - 1).bit_length())
         points = self._to_leverage(levels)
         tau = self.tau(points)
-        return Quadrature(points, self.rank / (tau * len(points)), tau)
+        return Candidates(points, self.rank / (tau * len(points)), tau)
 
     def coefficients(self, coordinates: Array) -> Array:
         return coordinates

@@ -7,7 +7,7 @@ import numpy as np
 
 from activereg.arrays import Array
 from activereg.spaces import blocks
-from activereg.spaces.base import Quadrature, Space
+from activereg.spaces.base import Candidates, Space
 from activereg.spaces.matrix import Matrix
 from activereg.spaces.rows import Layout, RowFunction
 from activereg.spaces.span import Span, find_span, squared_norms
@@ -160,8 +160,8 @@ class Pool(Space):
     def sample_leverage(self, count: int, rng: "np.random.Generator") -> Array:
         return np.searchsorted(self._cumulative, rng.random(count), side="right")
 
-    def candidates(self, count: int, rng: "np.random.Generator") -> Quadrature:
-        return Quadrature(np.arange(self.size), np.full(self.size, 1 / self.size), self.size * self.leverage)
+    def candidates(self, count: int, rng: "np.random.Generator") -> Candidates:
+        return Candidates(np.arange(self.size), np.full(self.size, 1 / self.size), self.size * self.leverage)
 
     def coefficients(self, coordinates: Array) -> Array:
         return self._span.evaluator(coordinates).coefficients()

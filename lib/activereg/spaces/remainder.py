@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from activereg.arrays import Array
-from activereg.spaces.base import Quadrature, Space
+from activereg.spaces.base import Candidates, Space
 
 
 class Remainder(Space):
@@ -67,10 +67,10 @@ class Remainder(Space):
         tau = self.tau(self._rows)
         return rng.choice(self._rows, count, p=tau / tau.sum())
 
-    def candidates(self, count: int, rng: "np.random.Generator") -> Quadrature:
+    def candidates(self, count: int, rng: "np.random.Generator") -> Candidates:
         if self.size is None:
             return self.whole.candidates(count, rng)
-        return Quadrature(self._rows, np.full(len(self._rows), self.point_mass), self.tau(self._rows))
+        return Candidates(self._rows, np.full(len(self._rows), self.point_mass), self.tau(self._rows))
 
     def coefficients(self, coordinates: Array) -> Array:
         return self.whole.coefficients(coordinates * self._scale**0.5)

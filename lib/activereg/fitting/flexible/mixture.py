@@ -21,8 +21,8 @@ RECIPES = (
     Recipe(is_rough=True, joint=2048, is_rotated=True),
     Recipe(is_rough=False, joint=2048, is_rotated=True),
 )
-# The shares of the linear fit and of each recipe before any label is seen, and their worth in labels.
-PRIOR_SHARES, PRIOR_LABELS = (0.15, 0.5, 0.25, 0.1), 15
+# The shares of the linear fit and of each recipe before any label is seen.
+PRIOR_SHARES = (0.15, 0.5, 0.25, 0.1)
 # Whatever is fitted to all s labels makes leave-one-out residuals too small, by about 1 / s of their size for
 # each degree of freedom. That is undone, and the interval widened. These three are calibrated on real tables.
 MIX_DEGREES_OF_FREEDOM = 2.5  # for the shares, the band and the choice of a logarithm
@@ -89,7 +89,7 @@ def fit_flexible(design: Design, labels: Array, linear: Solution) -> Solution:
     sample = input_sample(space, inputs)
     processes = [regress(recipe, sample, inputs, labels) for recipe in RECIPES]
     by_member = np.column_stack([linear.residuals, *(process.left_out for process in processes)])
-    shares = stacked_shares(by_member, np.array(PRIOR_SHARES), PRIOR_LABELS)
+    shares = stacked_shares(by_member, np.array(PRIOR_SHARES))
     residuals = by_member @ shares * np.exp(MIX_DEGREES_OF_FREEDOM / count)
 
     members = [process.regressor for process, share in zip(processes, shares[1:], strict=True) if share]

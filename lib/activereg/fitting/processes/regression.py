@@ -14,6 +14,10 @@ from activereg.fitting.processes.scales import InputScale, LogScale
 from activereg.geometry import squared_distances
 from activereg.saving import Saved
 
+# Hyperparameters are fitted to all labels, which makes leave-one-out residuals too small. Their logarithm is
+# raised by this much for each degree of freedom per label.
+OPTIMISM = 1
+
 
 class Recipe(NamedTuple):
     """How a process sees the data.
@@ -124,8 +128,7 @@ def regress(
         left_out = labels - label_scale.inverse(values - left_out)
     constant = coefficients[0] if trend is None else 0.0
     regressor = Regressor(input_scale, label_scale, constant, kernel, places, regions)
-    # Hyperparameters were fitted to all labels, which makes leave-one-out residuals a little too small.
-    optimism = np.exp(degrees_of_freedom / count)
+    optimism = np.exp(OPTIMISM * degrees_of_freedom / count)
     return Regression(regressor, coefficients, optimism * left_out, noise, degrees_of_freedom)
 
 

@@ -13,7 +13,7 @@ from activereg.spaces.base import Space
 SAMPLE_ROWS = 1024  # from which the inputs' scales are taken
 RANK_SHARE = 0.6  # of a ranked input; the rest is its value, so that its tails keep their order
 KNOTS = 17  # quantiles, between which ranks are interpolated
-COMPONENTS = 20  # principal components that are kept
+COMPONENTS = 32  # principal components that are kept
 # With very many inputs, rows differ in length (a count of bits, say) far more than in any one direction.
 WIDE, LENGTH_WEIGHT = 100, 0.5
 LOG_OFFSET = 0.15  # times the mean's height over the least label: it keeps the logarithm off its pole
