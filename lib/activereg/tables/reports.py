@@ -279,7 +279,7 @@ def _errors(fit: ResponseFit) -> Iterator[str]:
         yield f"No label speaks for {count}{_region(fit.campaign, rows)}: rows {listed(rows.tolist(), 5)}."
         yield "Their error may be of any size, and only labels among them can tell it."
     else:
-        yield _advice(fit)
+        yield from _advice(fit).splitlines()
 
 
 def _estimate(model: Model) -> str:
@@ -304,7 +304,7 @@ def _advice(fit: ResponseFit) -> str:
     gains.append(f"and {1 - linear.best_error / linear.error:.1%} with all")
     advice = f"More labels should lower the linear model's error by {', '.join(gains)}."
     if fit.best.error < linear.best_error:
-        advice += " That of 'prediction' should fall further, as it goes on learning the shape."
+        advice += "\nThat of 'prediction' should fall further, as it goes on learning the shape."
     return advice
 
 
