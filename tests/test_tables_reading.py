@@ -7,6 +7,7 @@ import gzip
 import io
 import re
 import uuid
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -286,6 +287,16 @@ def test_a_workbooks_errors_and_uncomputed_formulas_are_not_blanks(pool, cell, m
     for read in (read_labels, read_numbers):
         with pytest.raises(ValueError, match=f"row 1 .*{message}"):
             read(table, "y")
+
+
+def test_an_ods_workbook_is_read(tmp_path):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    rows = "".join(f"<table:table-row>{cell.format(text)}</table:table-row>" for text in ("x", 3, 4))
+    with zipfile.ZipFile(tmp_path / "pool.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr("content.xml", f'<body><table:table table:name="Runs">{rows}</table:table></body>')
+    assert model(read_candidates(tmp_path / "pool.ods")) == {"x": [3, 4]}
 
 
 def test_a_column_of_uncomputed_formulas_is_refused(pool):

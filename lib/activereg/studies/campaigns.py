@@ -1,5 +1,6 @@
 """Do the commands' work in memory, on a reader's table or on one whose labels are all known and hidden."""
 
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,6 +23,7 @@ from activereg.tables.plans import read_plan
 from activereg.tables.recipes import LABEL, Recipe
 
 LABELS_PER_DIMENSION, MOST_LABELS = 5, 500  # in a first batch, by default
+ROWS_PER_DIMENSION = 15  # so that the advised labels are only part of a rehearsal's rows
 
 
 def open_table(table: str, plan: str = "", **options: Any) -> tuple[Campaign, Array | None]:
@@ -58,15 +60,10 @@ def choose(campaign: Campaign, budget: int, seed: int) -> Batch:
 def listing(batch: Batch) -> pd.DataFrame:
     """Return the table's cells in the rows that wait for a label."""
     campaign = batch.campaign
-    rows, table = campaign.plan.rows[campaign.states == "blank"], campaign.table
-    names = [
-        name
-        for name in table.names
-        if name not in [*campaign.plan.recipe.ignore, *campaign.plan.recipe.label_columns]
-    ]
-    return pd.DataFrame(
-        {name: table.text(name, rows).to_pylist() for name in names}, pd.Index(rows, name="row")
-    )
+    rows, table, recipe = campaign.plan.rows[campaign.states == "blank"], campaign.table, campaign.plan.recipe
+    names = [name for name in table.names if name not in [*recipe.ignore, *recipe.label_columns]]
+    cells = {name: table.text(name, rows).to_pylist() for name in names}
+    return pd.DataFrame(cells, pd.Index(rows, name="row"))
 
 
 def fit(campaign: Campaign, hidden: Array | None = None) -> Fit | None:
@@ -93,9 +90,10 @@ def labelled_pool(table: str, most_rows: int, **options: Any) -> tuple[Pool, Arr
     """Return the pool and the labels of evenly spaced rows of a table that has every label."""
     campaign, labels = open_table(table, **options)
     whole = campaign.pool
-    if labels is None or min(whole.size, most_rows) < 15 * whole.rank:
-        raise ValueError("a rehearsal needs every label in the column target, and 15 rows for each dimension")
-    rows = np.arange(0, whole.size, -(-whole.size // most_rows))
+    if labels is None or min(whole.size, most_rows) < ROWS_PER_DIMENSION * whole.rank:
+        need = f"every label in the column target, and {ROWS_PER_DIMENSION} rows for each dimension"
+        raise ValueError(f"a rehearsal needs {need}")
+    rows = np.arange(0, whole.size, math.ceil(whole.size / most_rows))
     features, values = campaign.features, [cells[rows] for cells in campaign.values]
     pool = Pool(features.matrix(values, len(rows)), features.inputs(values, len(rows)))
     return pool, replace(campaign.responses[LABEL], values=labels).scaled(rows)
