@@ -109,6 +109,13 @@ def test_text_that_looks_like_code_is_only_text():
     assert names == ["Intercept", "x", "c[column_0:[b]]", "x:c[column_0:[b]]"]
 
 
+def test_a_column_may_be_named_like_a_term():
+    table = {"0": [1, 2, 4], "1": [5, 3, 4], "log(0)": [7, 7, 9]}
+    features, X, _ = learn(table, formula=". + log(`0`)")
+    assert features.names == ["Intercept", "0", "1", "log(0)", "log(0)"]
+    np.testing.assert_array_equal(X.T, [np.ones(3), *table.values(), np.log(table["0"])])
+
+
 def test_too_many_columns_are_refused_by_name():
     crowded = {"x": np.arange(12_000) % 7, "town": [f"t{k % 5500}" for k in range(12_000)]}
     with pytest.raises(ValueError, match="5,500 categories of 'town'"):

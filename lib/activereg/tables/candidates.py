@@ -22,8 +22,8 @@ from activereg.tables.values import ID, category_key, kind_of, mostly, read_colu
 NAMED_ID_DISTINCT, TEXT_ID_DISTINCT, TOP_ROWS = 0.5, 0.9, 50_000
 COUNTER_RANGE = 1.5  # over the number of rows, as some may have been deleted
 RISING_NAMES = 7  # so many numbers in a header, such as wavelengths, do not rise by chance
-LAST_ROWS, FIRST_COLUMNS = 5, 5  # where a row of totals may start. In so few rows a sum may be chance
-MEAN_ROUNDING = 0.01
+LAST_ROWS, FIRST_COLUMNS = 5, 5  # where a row of totals may start; in no more rows, a sum may be chance
+MEAN_ROUNDING = 0.01  # relative, in a row of totals
 
 _NOUNS = "row|run|index|idx|sample|case|record|serial|key|obs|trial|experiment|candidate|item|subject"
 _COUNTER = re.compile(rf"(?i)({_NOUNS}|)[ _]?(no\.?|nr\.?|num|number|#)?|unnamed:? \d+")

@@ -25,10 +25,21 @@ from activereg.tables.table import Variable
 _FROM_NUMPY = ["log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "sin", "cos", "tan", "tanh"]
 _BASES = ["poly", "bs", "cr", "cc"]  # these make several columns
 TRANSFORMS = ["I", "center", "scale", *_FROM_NUMPY, *_BASES]
-_OPERATORS: dict[type, np.ufunc] = {ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply}
-_OPERATORS |= {ast.Div: np.divide, ast.Pow: np.power, ast.USub: np.negative, ast.UAdd: np.positive}
-_OPERATORS |= {ast.Lt: np.less, ast.LtE: np.less_equal, ast.Gt: np.greater, ast.GtE: np.greater_equal}
-_OPERATORS |= {ast.Eq: np.equal, ast.NotEq: np.not_equal}
+_OPERATORS: dict[type, np.ufunc] = {
+    ast.UAdd: np.positive,
+    ast.USub: np.negative,
+    ast.Add: np.add,
+    ast.Sub: np.subtract,
+    ast.Mult: np.multiply,
+    ast.Div: np.divide,
+    ast.Pow: np.power,
+    ast.Lt: np.less,
+    ast.LtE: np.less_equal,
+    ast.Gt: np.greater,
+    ast.GtE: np.greater_equal,
+    ast.Eq: np.equal,
+    ast.NotEq: np.not_equal,
+}
 _FAULTS = (SyntaxError, RecursionError, ValueError, TypeError, LookupError, OverflowError)
 LONGEST = 100_000
 
@@ -108,10 +119,10 @@ class Formula(Saved):
         with self._explained(), warnings.catch_warnings(action="ignore"):  # log(0) is refused later, by row
             for term in self._terms:
                 codes = [factor.expr for factor in term.factors if factor.expr != "1"]
-                trees = {self._shown(code): ast.parse(code, mode="eval").body for code in codes}
+                trees = {f"\0{code}\0": ast.parse(code, mode="eval").body for code in codes}
                 width += math.prod(_width(tree, columns) for tree in trees.values())
                 if width > limit:
-                    raise too_wide(f"the term {':'.join(trees)!r}", limit)
+                    raise too_wide(f"the term {':'.join(codes)!r}", limit)
                 for name, tree in trees.items():
                     factors[name] = self._factor(tree, columns, rows)
                 terms.append(Term([Factor(name, eval_method="lookup") for name in trees]) if trees else term)
@@ -119,7 +130,9 @@ class Formula(Saved):
                 raise ValueError("it has no terms")
             no_data = pd.DataFrame(index=range(rows))
             matrix = ModelSpec(terms, na_action="ignore").get_model_matrix(no_data, context=factors)
-        self.names = [name.replace("[T.", "[") for name in matrix.columns]
+        # Factors are set off by null characters, as a category's own text may look like a stand-in.
+        names = [re.sub("\0(.*?)\0", lambda code: self._shown(code[1]), name) for name in matrix.columns]
+        self.names = [name.replace("[T.", "[") for name in names]
         return matrix.to_numpy(float)
 
     def _factor(self, tree: ast.expr, columns: dict, rows: int) -> Any:

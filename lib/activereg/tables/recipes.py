@@ -17,8 +17,13 @@ RESERVED = ("row", LABEL, "batch", "activereg")  # a plan's own columns
 HIGHEST_DEGREE = 50
 LOSSES = ["auto", "squared", "logistic", "absolute"]
 # The functions of NumPy that a formula's left side may apply to the labels, and what undoes each.
-INVERSES: dict[str, Callable] = {"log": np.exp, "log2": np.exp2, "log10": lambda values: 10.0**values}
-INVERSES |= {"log1p": np.expm1, "sqrt": lambda values: np.maximum(values, 0) ** 2}
+INVERSES: dict[str, Callable] = {
+    "log": np.exp,
+    "log2": np.exp2,
+    "log10": lambda values: 10.0**values,
+    "log1p": np.expm1,
+    "sqrt": lambda values: np.maximum(values, 0) ** 2,
+}
 _NO_COLUMNS = ["\0", "\1"]  # for a dot to stand for, when only the names that are written out matter
 Names = str | Sequence[str] | None
 
