@@ -7,6 +7,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from scipy import optimize, sparse
+from threadpoolctl import threadpool_limits
 
 import activereg as ar
 from activereg.fitting import stacking
@@ -64,6 +65,14 @@ def test_labels_in_the_space_are_fitted_exactly(budget):
     X, _ = table(curved)
     coef = np.array([3, 1, -2, 0.5, 7])
     assert fitted(X, X @ coef, budget).predict(10 * X) == pytest.approx(10 * X @ coef, abs=1e-9)
+
+
+def test_threads_change_no_prediction():
+    X, y = table(curved)
+    model, rows = fitted(X, np.column_stack([y, y**2]), 40), np.tile(X, (60, 1))
+    with threadpool_limits(2):
+        threaded = model.predict_with_interval(rows)
+    assert np.allclose(threaded, np.tile(model.predict_with_interval(X), (1, 60, 1)), rtol=1e-9, atol=1e-9)
 
 
 def test_a_fit_is_repeatable_and_survives_saving_and_pickling(tmp_path):
@@ -256,6 +265,10 @@ def kinks():
     return table(lambda x: np.abs(np.abs(x) - 0.7).sum(axis=1), noise=0.05)
 
 
+def noisy_curve():
+    return table(curved, width=9, noise=1)
+
+
 def mostly_noise():
     return table(lambda x: 0.3 * x[:, 0], width=10, noise=1)
 
@@ -276,7 +289,7 @@ def mostly_noise():
         (kinks, 120, hyperparameters, "CURVE_TERMS", 0, 0.8),
         (spectra, 50, mixture, "RECIPES", mixture.RECIPES[:1] * 3, 0.8),
         (dense_slopes, 50, mixture, "PRIOR_SHARES", (0, 0.6, 0.3, 0.1), 0.99),
-        (mostly_noise, 25, stacking, "PRIOR_LABELS", 0, 0.99),
+        (noisy_curve, 20, stacking, "PRIOR_LABELS", 0, 0.99),
     ],
 )
 def test_each_device_lowers_the_error(problem, budget, module, name, without, most, monkeypatch, no_emulator):

@@ -44,8 +44,8 @@ def squared_distances(these: Array, those: Array) -> Array:
 def squared_distances_by_block(these: Array, those: Array) -> Iterator[Array]:
     """Yield the same for a few rows of `these` at a time, which stay in the processor's cache."""
     columns = _as_columns(those)
-    for block in in_blocks(these, min(len(those), 512)):
-        yield _as_rows(block) @ columns
+    for rows in in_blocks(_as_rows(these), min(len(those), 512)):
+        yield rows @ columns
 
 
 def _as_rows(places: Array) -> Array:

@@ -1,7 +1,7 @@
 """A fitted model: its predictions, and what the labels tell of its error."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -16,7 +16,7 @@ from activereg.fitting.error import LEVEL, NORMAL_QUANTILE, Error, missed_share
 from activereg.fitting.sandwich import least_squares_solution
 from activereg.fitting.solution import Solution
 from activereg.spaces.base import Space
-from activereg.spaces.blocks import threads_on_blocks
+from activereg.spaces.blocks import in_threads, threads_on_blocks
 
 
 @dataclass(frozen=True)
@@ -280,13 +280,22 @@ class Model(saving.Saved):
     def _by_blocks(self, action: str, X: Any, inputs: Any) -> Array:
         """Call a method of each target's predictor on the rows, a block at a time."""
         linear = self.function(X).reshape(-1, len(self.summaries)) / self.units
-        by_target: list[list[Array]] = [[] for _ in self.summaries]
-        with threads_on_blocks():
+        predictors = [getattr(summary.predictor, action) for summary in self.summaries]
+
+        def numbered_blocks() -> Iterator[tuple[int, Array]]:
+            start = 0
             for block in self.function.blocks(X, inputs):
-                in_block, linear = np.split(linear, [len(block)])
-                for parts, summary, column in zip(by_target, self.summaries, in_block.T, strict=True):
-                    parts.append(getattr(summary.predictor, action)(column, block))
-        return self._columns([np.concatenate(parts, axis=-1) for parts in by_target])
+                yield start, block
+                start += len(block)
+
+        def run(numbered: tuple[int, Array]) -> Array:
+            start, block = numbered
+            columns = linear[start : start + len(block)].T
+            return np.array([call(column, block) for call, column in zip(predictors, columns, strict=True)])
+
+        with threads_on_blocks():
+            by_target = np.concatenate(list(in_threads(run, numbered_blocks())), axis=-1)
+        return self._columns(list(by_target))
 
     def _columns(self, by_target: list) -> Any:
         """Put the targets along the last axis, in the labels' units."""

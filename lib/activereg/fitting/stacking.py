@@ -5,7 +5,7 @@ import numpy as np
 from activereg.arrays import Array
 
 PRIOR_LABELS = 15  # the worth of the prior shares
-LEAST_SHARE = 0.04  # a member with less is not worth the time that it takes to predict
+LEAST_SHARE = 0.12  # a member with less is not worth the time that it takes to predict
 
 
 def stacked_shares(left_out: Array, prior: Array) -> Array:

@@ -5,8 +5,9 @@ Blocks are small enough to stay in the processor's cache, and results are combin
 they do not depend on the number of threads or workers.
 """
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, reduce
@@ -113,5 +114,17 @@ def _map_blocks(store: Any, job: Callable[[Any], Array]) -> Iterator[Array]:
     if _threads.get() == 1 or width < THREADED_WIDTH or count * width**2 < THREADED_WORK:
         yield from map(run, starts)
     else:
-        with ThreadPoolExecutor(_threads.get()) as workers:
-            yield from workers.map(run, starts)
+        yield from in_threads(run, starts)
+
+
+def in_threads(job: Callable[[Any], Any], items: Iterable) -> Iterator:
+    """Yield `job` of each item in order, on the threads of `threads_on_blocks`, holding few at once."""
+    threads = _threads.get()
+    with ThreadPoolExecutor(threads) as workers:
+        started: deque[Future] = deque()
+        for item in items:
+            started.append(workers.submit(job, item))
+            if len(started) > 2 * threads:
+                yield started.popleft().result()
+        for future in started:
+            yield future.result()
