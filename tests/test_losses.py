@@ -200,6 +200,21 @@ def test_the_samplers_steps_lower_the_excess(monkeypatch):
     assert with_them < 0.75 * excess()
 
 
+def test_one_label_beyond_the_rank_is_too_few_to_trust_the_weighted_fit():
+    X, rng = table(1000, 6)
+    pool, y = ar.Pool(X), X[:, 1] + rng.laplace(size=1000)
+    losses_at = {
+        s: [mean_loss(X, y, fitted(pool, y, s, "absolute", seed)) for seed in range(20)] for s in (7, 8)
+    }
+    assert np.mean(losses_at[8]) < 1.15 * np.mean(losses_at[7])
+
+
+def test_the_error_is_that_of_rows_without_a_label():
+    X, y, loss = problem("weak features")
+    models = [fitted(ar.Pool(X), y, 60, loss, seed) for seed in range(20)]
+    assert 0.92 < np.mean([model.error / mean_loss(X, y, model) for model in models]) < 1.25
+
+
 def test_the_uneven_weights_of_later_batches_do_not_move_a_right_guess(monkeypatch):
     X, y, loss = problem("rare")
     pool = ar.Pool(X)

@@ -11,11 +11,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 from threadpoolctl import threadpool_limits
-from timing import print_table
+from timing import print_table, side_by_side
 
 import activereg as ar
 
-HELD_ASIDE = {"oscillator", "shaft", "product peak"}
 CALLS, BATCHES, DEGREE = (60, 120), 3, 2
 
 
@@ -80,6 +79,22 @@ def measure(simulator, calls, trials):
     return {name: np.array([run[name] for run in runs]) for name in runs[0]}
 
 
+def prediction_seconds(calls, rows=100_000):
+    """The rival's hyperparameters stay unfitted, which does not change the time of its predictions."""
+    simulator = SIMULATORS["borehole"]
+    design = ar.select(ar.Polynomials(DEGREE, measure=simulator.laws), calls, rng=0)
+    labels, X = simulator(design.points), simulator.sobol_points(rows, rng=0)
+    model = ar.fit(design, labels, method="flexible")
+    theirs = GaussianProcessRegressor(RBF(X.std(axis=0)), alpha=1e-6, optimizer=None).fit(
+        design.points, labels
+    )
+    jobs = [
+        lambda: model.predict_with_interval(X),
+        lambda: [theirs.predict(block, return_std=True) for block in np.array_split(X, 50)],
+    ]
+    return [calls, *side_by_side(jobs, 2, time.process_time)]
+
+
 def report(trials):
     found = {calls: {name: measure(f, calls, trials) for name, f in SIMULATORS.items()} for calls in CALLS}
 
@@ -87,10 +102,7 @@ def report(trials):
         medians = [[np.median(found[calls][name][who]) for who in ("rival", "ours")] for calls in CALLS]
         return [float(value) for rival, ours in medians for value in (rival, ours / rival)]
 
-    rows = [
-        [name + " †" * (name in HELD_ASIDE), len(simulator.laws), *accuracy(name)]
-        for name, simulator in SIMULATORS.items()
-    ]
+    rows = [[name, len(simulator.laws), *accuracy(name)] for name, simulator in SIMULATORS.items()]
     rows.append(["Geometric mean", "", *gmean([row[2:] for row in rows]).tolist()])
     header = [part for calls in CALLS for part in (f"Rival, {calls} calls", "Ours / rival")]
     print_table("Median RMSE over the output's standard deviation", ["Simulator", "Inputs", *header], rows)
@@ -106,6 +118,8 @@ def report(trials):
     header = ["Calls", "RMSE, `after=model` / `after=design`", "`rmse_interval` covers", "`predict_interval`"]
     header += ["`coef_interval`", "Seconds, all three batches", "Rival's one fit"]
     print_table("Over all simulators", header, map(overall, CALLS))
+    title = "Seconds to predict 100,000 points of the borehole, with intervals"
+    print_table(title, ["Calls", "Ours", "Rival"], map(prediction_seconds, (120, 1000)))
 
 
 if __name__ == "__main__":
