@@ -36,6 +36,8 @@ def one_of(name: str, value: object, options: Collection[str]) -> None:
 
 def among(points: Array, others: Array) -> Array:
     """Tell which of `points` are also in `others`."""
+    if not len(others):
+        return np.zeros(len(points), bool)
     return np.isin(row_keys(points), row_keys(others))
 
 

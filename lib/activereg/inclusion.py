@@ -46,11 +46,15 @@ def capped(scores: Array, count: int) -> Array:
 def pivotal_rounding(expected: Array, rng: "np.random.Generator") -> Array:
     """Round each number up or down at random, keeping its mean and the sum, which must be whole.
 
-    Neighbours duel for their fractions, and the survivors duel again (Deville and Tillé, 1998). So no coin
-    moves more than two numbers, which chapter 9's theorem needs.
+    No coin moves more than two numbers, which chapter 9's theorem needs.
     """
-    if len(expected) > 8 * GROUP * max(expected.sum(), 1):
-        return _rounded_by_groups(expected, rng)
+    if len(expected) > 2 * GROUP * max(expected.sum(), 1):
+        return _duels_by_groups(expected, rng)
+    return duels(expected, rng)
+
+
+def duels(expected: Array, rng: "np.random.Generator") -> Array:
+    """Let neighbours duel for their fractions, and the survivors again (Deville and Tillé, 1998)."""
     whole = np.floor(expected + TIE).astype(np.int64)
     holder, stake = np.arange(len(expected)), np.maximum(expected - whole, 0)
     while len(holder) > 1:
@@ -68,7 +72,7 @@ def pivotal_rounding(expected: Array, rng: "np.random.Generator") -> Array:
     return whole
 
 
-def _rounded_by_groups(expected: Array, rng: "np.random.Generator") -> Array:
+def _duels_by_groups(expected: Array, rng: "np.random.Generator") -> Array:
     """Round numbers that are mostly tiny, in a few passes.
 
     Duels within a group whose sum is under 1 only choose its survivor, in proportion to the numbers. So the
@@ -77,7 +81,7 @@ def _rounded_by_groups(expected: Array, rng: "np.random.Generator") -> Array:
     large = np.flatnonzero(expected > 1 / GROUP)
     groups = np.append(expected, np.zeros(-len(expected) % GROUP)).reshape(-1, GROUP)
     groups.flat[large] = 0
-    rounded = pivotal_rounding(np.append(groups.sum(axis=1), expected[large]), rng)
+    rounded = duels(np.append(groups.sum(axis=1), expected[large]), rng)
     winners = np.flatnonzero(rounded[: len(groups)])
     running = groups[winners].cumsum(axis=1)
     members = np.argmax(running > rng.random((len(winners), 1)) * running[:, -1:], axis=1)

@@ -103,6 +103,8 @@ class History(Saved):
 
     def excluding(self, points: Array) -> "History":
         """Return the history in which these points get no label."""
+        if not len(points):
+            return self
         return replace(self, excluded=np.unique(np.concatenate([self.excluded, points]), axis=0))
 
     def with_labels(self, points: Array) -> "History":

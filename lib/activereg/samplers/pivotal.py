@@ -4,7 +4,7 @@ import numpy as np
 
 from activereg.arrays import Array
 from activereg.geometry import cells, standardised
-from activereg.inclusion import CANDIDATES_PER_LABEL, capped, pivotal_rounding
+from activereg.inclusion import CANDIDATES_PER_LABEL, capped, duels, pivotal_rounding
 from activereg.spaces.base import Space
 
 # A larger pool is first thinned, with exact probabilities, to about this many rows for each label.
@@ -34,6 +34,6 @@ def tournament(space: Space, points: Array, probabilities: Array, rng: "np.rando
         return np.flatnonzero(taken)
     order, bounds = cells(standardised(space.inputs(points[rivals])), 1, rng)
     holder = rivals[order[np.minimum(bounds[:-1], rivals.size - 1)]]
-    stake = probabilities[holder] * np.diff(bounds)  # an empty leaf stakes nothing
-    taken[holder[pivotal_rounding(stake, rng) > 0]] = True
+    stake = np.where(np.diff(bounds) > 0, probabilities[holder], 0)  # a leaf may be empty
+    taken[holder[duels(stake, rng) > 0]] = True
     return np.flatnonzero(taken)
