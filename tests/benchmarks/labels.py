@@ -114,8 +114,8 @@ def two_batches(rng):
     for name, surface in [("Oscillator", oscillator), ("Surface reaction", reaction), ("Franke", franke)]:
         pool, y = surface_pool(surface, 5, 5000, rng)
         half = 3 * pool.rank
-        whole = designs(pool, 2 * half, "balanced", 80, rng)
-        firsts = designs(pool, half, "balanced", 80, rng)
+        whole = designs(pool, 2 * half, "balanced", 300, rng)
+        firsts = designs(pool, half, "balanced", 300, rng)
         both = [ar.select(pool, half, after=first, rng=rng) for first in firsts]
         fits = ("assisted", "least_squares")
         yield [

@@ -19,7 +19,7 @@ from activereg.inclusion import quadrature
 ROUGH, SMOOTH = Recipe(is_rough=True, joint=1024), Recipe(is_rough=False, joint=1024)
 # The smooth process is tried if ridge regression or the rough process leaves less than the first share of the
 # labels' variance, or the latter under the second share of the former. Noisier labels gain nothing from it.
-SMALL_ERROR, LARGE_GAIN = 0.02, 0.3
+SMALL_ERROR, LARGE_GAIN = 0.02, 0.4
 LEAST_SPARE_LABELS = 3  # beyond the rank, for a process that has the space as its trend
 MOST_INPUTS = 128  # with more, a process costs much and adds little to ridge regression
 # Nodes add a hundredth to the error, and have a Gram matrix near I, as far as bounds on the cost allow.
