@@ -2,6 +2,7 @@
 
 import ast
 import graphlib
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -73,6 +74,15 @@ def test_parts_import_only_from_earlier_parts():
     assert not {
         (user, used) for user, used in edges if layer(used) > layer(user) or used in STRANGERS.get(user, ())
     }
+
+
+def test_the_paper_s_part_is_short_and_meets_no_batch_plan_or_kernel():
+    page = (Path(__file__).parents[1] / "docs/architecture.md").read_text(encoding="utf-8")
+    names = re.findall(r"^\| `(\S+\.py)`", page.split("## All parts")[0], re.MULTILINE)
+    text = "".join((PACKAGE / name).read_text(encoding="utf-8") for name in names)
+    assert len(names) == 6
+    assert len(text.splitlines()) < 450
+    assert not re.findall("(?i)batch|plan|kernel", text)
 
 
 def test_no_modules_import_each_other():
