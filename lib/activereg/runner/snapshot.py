@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from activereg import resources
+from activereg.files import file_digest
 from activereg.runner.notebook import Job
 
 _NUMERICS = ("numpy", "scipy", "pandas", "scikit-learn")
@@ -29,7 +30,7 @@ class Snapshot:
         (package / "notebooks").mkdir(exist_ok=True)
         self.inputs.mkdir()
         files = sorted(file for file in package.rglob("*") if file.is_file())
-        contents = {file.relative_to(package).as_posix(): _file_digest(file) for file in files}
+        contents = {file.relative_to(package).as_posix(): file_digest(file) for file in files}
         self._code = _digest(contents, [version(name) for name in _NUMERICS])
         self._copies: dict[str, tuple[str, str]] = {}
 
@@ -67,13 +68,8 @@ class Snapshot:
         copy = self.inputs / name
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, copy)
-        return name, _file_digest(copy)
+        return name, file_digest(copy)
 
 
 def _digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
-
-
-def _file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
