@@ -102,8 +102,8 @@ def test_the_published_surfaces_need_half_of_pivotal_sampling_s_labels(surface, 
 
 
 def test_many_labels_are_modelled_in_groups_and_still_gain(monkeypatch):
-    monkeypatch.setattr(guess, "ROUGH", guess.ROUGH._replace(joint=80))
-    monkeypatch.setattr(guess, "SMOOTH", guess.SMOOTH._replace(joint=80))
+    monkeypatch.setattr(guess, "ROUGH", guess.ROUGH._replace(most_labels=80))
+    monkeypatch.setattr(guess, "SMOOTH", guess.SMOOTH._replace(most_labels=80))
     rng = np.random.default_rng(0)
     pool, y = surface_pool(lambda z: np.sin(5 * z[:, 0] * z[:, 1]), 2, 3000, rng)
     runs = designs(pool, 200, "balanced", 3, rng)

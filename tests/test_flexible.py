@@ -67,6 +67,13 @@ def test_labels_in_the_space_are_fitted_exactly(budget):
     assert fitted(X, X @ coef, budget).predict(10 * X) == pytest.approx(10 * X @ coef, abs=1e-9)
 
 
+def test_a_rare_category_is_seen_wherever_it_stands_among_many_labels():
+    X, _ = table(curved, rows=50_000)
+    X = np.column_stack([X, np.arange(len(X)) == 399])
+    sample = scales.input_sample(ar.Pool(X), X[:400])
+    assert sample[:, -1].max() == 1
+
+
 def test_threads_change_no_prediction():
     X, y = table(curved)
     model, rows = fitted(X, np.column_stack([y, y**2]), 40), np.tile(X, (60, 1))
@@ -213,7 +220,7 @@ def test_the_shares_are_the_least_penalised_error_over_the_simplex(monkeypatch):
 def test_many_labels_are_modelled_by_region(monkeypatch):
     X, y = table(curved)
     exact = mean_error(X, y, 200, seeds=1)
-    monkeypatch.setattr(mixture, "RECIPES", [recipe._replace(joint=100) for recipe in mixture.RECIPES])
+    monkeypatch.setattr(mixture, "RECIPES", [recipe._replace(most_labels=100) for recipe in mixture.RECIPES])
     monkeypatch.setattr(band, "LANDMARKS", 50)
     model = fitted(X, y, 200)
     low, high = model.predict_interval(X)

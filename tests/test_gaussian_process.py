@@ -58,8 +58,8 @@ def test_regions_come_close_to_the_exact_process():
     places = problem(900)[0]
     truth = np.sin(4 * places[:, 0]) * places[:, 1]
     errors = []
-    for joint in (400, 150):
-        regressor = regress(Recipe(False, joint), places, places[:400], truth[:400]).regressor
+    for most_labels in (400, 150):
+        regressor = regress(Recipe(False, most_labels), places, places[:400], truth[:400]).regressor
         errors.append(np.sqrt(np.mean((regressor.predict(places[400:]) - truth[400:]) ** 2)))
     assert len(regressor.regions) == 4
     assert errors[1] < 2 * errors[0] < 0.05 * truth.std()

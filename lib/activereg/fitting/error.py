@@ -144,6 +144,6 @@ def _upper_end(total: float, logarithm: float) -> float:
 
 
 def _asymmetry(weights: Array, residuals: Array) -> float:
-    """Return a robust skewness: multiply the residuals' imbalance in signs by that in squares, each to 1."""
+    """Return a robust skewness from 0 to 1: the residuals' imbalance in signs, times that in squares."""
     signs, squares = np.sign(residuals), np.abs(residuals) ** 2
     return np.abs((weights @ signs) * (weights @ (signs * squares))) / max(weights @ squares, 1e-300)

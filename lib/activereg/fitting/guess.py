@@ -16,9 +16,9 @@ from activereg.fitting.ridge import Ridge
 from activereg.fitting.stacking import stacked_shares
 from activereg.inclusion import quadrature
 
-ROUGH, SMOOTH = Recipe(is_rough=True, joint=1024), Recipe(is_rough=False, joint=1024)
-# The smooth process is tried if ridge regression or the rough process leaves less than the first share of the
-# labels' variance, or the latter under the second share of the former. Noisier labels gain nothing from it.
+ROUGH, SMOOTH = Recipe(is_rough=True, most_labels=1024), Recipe(is_rough=False, most_labels=1024)
+# Noisy labels gain nothing from the smooth process. It is tried if the leave-one-out error so far is under
+# SMALL_ERROR of the labels' variance, or if the rough process has cut that of ridge regression to LARGE_GAIN.
 SMALL_ERROR, LARGE_GAIN = 0.02, 0.4
 LEAST_SPARE_LABELS = 3  # beyond the rank, for a process that has the space as its trend
 MOST_INPUTS = 128  # with more, a process costs much and adds little to ridge regression
@@ -74,8 +74,8 @@ def guess(design: Design, labels: Array, ridge: Ridge, influence: Array) -> Gues
 def _nodes(design: Design, gain: float) -> tuple[Array, Array]:
     """Return weighted points that stand for D, the same every time.
 
-    `gain` is the variance that the processes explain, over what is left. So many times the number of labels
-    would add as much error as the labels leave.
+    `gain` is the variance that the processes explain, over what is left. With `gain` nodes for each label,
+    the nodes' error would equal the labels'.
     """
     count = len(design)
     wanted = max(NODES_PER_LABEL * gain * count, NODES_PER_DIMENSION * design.space.rank)

@@ -17,9 +17,9 @@ from activereg.fitting.stacking import stacked_shares
 from activereg.saving import Saved
 
 RECIPES = (
-    Recipe(is_rough=True, joint=2048, is_screened=True),
-    Recipe(is_rough=True, joint=2048, is_rotated=True),
-    Recipe(is_rough=False, joint=2048, is_rotated=True),
+    Recipe(is_rough=True, most_labels=2048, is_screened=True),
+    Recipe(is_rough=True, most_labels=2048, is_rotated=True),
+    Recipe(is_rough=False, most_labels=2048, is_rotated=True),
 )
 # The shares of the linear fit and of each recipe before any label is seen.
 PRIOR_SHARES = (0.15, 0.5, 0.25, 0.1)
@@ -88,9 +88,9 @@ def fit_flexible(design: Design, labels: Array, linear: Solution) -> Solution:
     inputs = space.inputs(design.points)
     sample = input_sample(space, inputs)
     processes = [regress(recipe, sample, inputs, labels) for recipe in RECIPES]
-    by_member = np.column_stack([linear.residuals, *(process.left_out for process in processes)])
-    shares = stacked_shares(by_member, np.array(PRIOR_SHARES))
-    residuals = by_member @ shares * np.exp(MIX_DEGREES_OF_FREEDOM / count)
+    left_out = np.column_stack([linear.residuals, *(process.left_out for process in processes)])
+    shares = stacked_shares(left_out, np.array(PRIOR_SHARES))
+    residuals = left_out @ shares * np.exp(MIX_DEGREES_OF_FREEDOM / count)
 
     members = [process.regressor for process, share in zip(processes, shares[1:], strict=True) if share]
     kept_shares = [shares[0], *(share for share in shares[1:] if share)]
@@ -98,16 +98,19 @@ def fit_flexible(design: Design, labels: Array, linear: Solution) -> Solution:
     known = KnownRows.of(design, inputs, labels) if space.size else None
     predictor = Mixture(tuple(members), np.array(kept_shares), band, known)
 
-    # Of a left-out residual, what its own label cannot remove is noise. More labels remove some of the rest.
-    noise_share = (labels - predictor.mean(fitted, inputs)) @ residuals / (residuals @ residuals + 1e-300)
-    avoidable_share = min(np.clip(1 - noise_share, 0, 1) ** 2, error.MOST_AVOIDABLE)
-    estimate = error.of_predictor(
-        design, labels - predictor.predict(fitted, inputs), residuals, avoidable_share
-    )
     degrees_of_freedom = shares[1:] @ np.array([process.degrees_of_freedom for process in processes])
-    deviation = OPTIMISM_DEVIATION * (MIX_DEGREES_OF_FREEDOM + float(degrees_of_freedom)) / count
-    estimate = error.widened(
-        estimate, down=np.hypot(deviation, GAP_DEVIATION * avoidable_share), up=deviation
-    )
-    solution = replace(linear, residuals=residuals, error=estimate, predictor=predictor)
+    solution = replace(linear, residuals=residuals, predictor=predictor)
+    solution = replace(solution, error=_error(design, labels, solution, float(degrees_of_freedom)))
     return with_emulator(design, labels, solution, noise=processes[-1].noise)
+
+
+def _error(design: Design, labels: Array, solution: Solution, degrees_of_freedom: float) -> error.Error:
+    """Estimate a mixture's mean squared error, given its members' mean degrees of freedom."""
+    mixture, left_out = solution.predictor, solution.residuals
+    linear, inputs = design.basis @ solution.coordinates, design.space.inputs(design.points)
+    # Of a left-out residual, what its own label cannot remove is noise. More labels remove some of the rest.
+    noise_share = (labels - mixture.mean(linear, inputs)) @ left_out / (left_out @ left_out + 1e-300)
+    avoidable_share = min(np.clip(1 - noise_share, 0, 1) ** 2, error.MOST_AVOIDABLE)
+    estimate = error.of_predictor(design, labels - mixture.predict(linear, inputs), left_out, avoidable_share)
+    up = OPTIMISM_DEVIATION * (MIX_DEGREES_OF_FREEDOM + degrees_of_freedom) / len(labels)
+    return error.widened(estimate, down=np.hypot(up, GAP_DEVIATION * avoidable_share), up=up)

@@ -26,8 +26,8 @@ class Recipe(NamedTuple):
     ----------
     is_rough : bool
         Whether it has the rough kernel, and sees ranks of the inputs and perhaps a logarithm of the labels.
-    joint : int
-        The labels that it models together. More are split into regions, so the cost is linear.
+    most_labels : int
+        How many labels it models together. More are split into regions, so the cost is linear.
     is_rotated : bool
         Whether it sees the inputs' principal components. If not, its kernel has a curve in each input.
     is_screened : bool
@@ -35,7 +35,7 @@ class Recipe(NamedTuple):
     """
 
     is_rough: bool
-    joint: int
+    most_labels: int
     is_rotated: bool = False
     is_screened: bool = False
 
@@ -112,7 +112,7 @@ def regress(
         is_screened=recipe.is_screened,
     )
 
-    groups = near_groups(places, recipe.joint)
+    groups = near_groups(places, recipe.most_labels)
     covariances = [with_noise(kernel(places[group], places[group]), noise) for group in groups]
     likelihood = Likelihood(covariances, groups, columns, rest)
     coefficients = coefficients + likelihood.coefficients
@@ -120,7 +120,9 @@ def regress(
     if len(groups) == 1:
         regions = [Region(centres[0], groups[0], likelihood.duals)]
     else:
-        regions = _overlapping(centres, places, values - columns @ coefficients, kernel, noise, recipe.joint)
+        regions = _overlapping(
+            centres, places, values - columns @ coefficients, kernel, noise, recipe.most_labels
+        )
 
     left_out = likelihood.leave_one_out()[0]
     if label_scale:
@@ -133,14 +135,14 @@ def regress(
 
 
 def _overlapping(
-    centres: Array, places: Array, labels: Array, kernel: Kernel, noise: float, joint: int
+    centres: Array, places: Array, labels: Array, kernel: Kernel, noise: float, most_labels: int
 ) -> list[Region]:
-    """Give each region the `joint` labels that lie in it or nearest to its border."""
+    """Give each region the `most_labels` that lie in it or nearest to its border."""
     distances = squared_distances(centres, places)
     beyond_borders = distances - 0.99 * distances.min(axis=0)
     regions = []
     for centre, beyond_border in zip(centres, beyond_borders, strict=True):
-        near = np.argsort(beyond_border, kind="stable")[:joint]
+        near = np.argsort(beyond_border, kind="stable")[:most_labels]
         factor = linalg.cho_factor(with_noise(kernel(places[near], places[near]), noise), check_finite=False)
         regions.append(Region(centre, near, linalg.cho_solve(factor, labels[near])))
     return regions

@@ -101,11 +101,12 @@ class LogScale(Saved):
 
 
 def input_sample(space: Space, labelled: Array) -> Array:
-    """Return inputs that stand for D, the same every time. Some labelled ones bring in rare categories."""
+    """Return inputs that stand for D, the same every time. The labelled extremes add rare categories."""
     if space.size and space.size <= SAMPLE_ROWS:
         return space.inputs(np.arange(space.size))
     drawn = space.inputs(space.sample(SAMPLE_ROWS, np.random.default_rng(0)))
-    return np.vstack([drawn, labelled[: SAMPLE_ROWS // 4]])
+    extremes = np.union1d(labelled.argmin(axis=0), labelled.argmax(axis=0))
+    return np.vstack([drawn, labelled[extremes]])
 
 
 def _rank_curves(places: Array) -> Iterator[tuple[int, Array, Array]]:
