@@ -8,7 +8,7 @@ from scipy.signal import lfilter, lombscargle
 
 from activereg import fourier
 from activereg.fourier import search
-from activereg.fourier.noise import Correlation
+from activereg.fourier.samples import Samples
 from activereg.studies.datasets import load
 
 
@@ -131,12 +131,14 @@ def test_a_slow_tone_far_above_correlated_noise_is_a_tone():
 
 def test_whitening_matches_the_dense_covariance():
     x = np.sort(np.random.default_rng(0).integers(20, size=15)) / 20  # with repeated times
-    covariance = 0.8 * np.exp(-np.abs(x[:, None] - x) / 0.1) + 0.2 * np.eye(15)
-    correlation, identity = Correlation(x, 0.8, 0.1), np.eye(15)
-    W = correlation.whiten(identity).T
+    weights, identity = np.arange(1, 16) / 120, np.eye(15)
+    covariance = 0.8 * np.exp(-np.abs(x[:, None] - x) / 0.1) + 0.2 * identity
+    covariance /= np.sqrt(np.outer(weights, weights))
+    samples = Samples(x, x, weights, 0, (0, 1), correlation=0.8, length=0.1 / np.ptp(x))
+    W = samples.whiten(identity).T
     assert W @ covariance @ W.T == pytest.approx(identity)
-    assert correlation.whiten_transposed(identity) == pytest.approx(W)
-    assert correlation.colour_transposed(W) == pytest.approx(identity)
+    assert samples.whiten_transposed(identity) == pytest.approx(W)
+    assert samples.unwhiten_transposed(W) == pytest.approx(identity)
 
 
 def noise(kind, rng):

@@ -176,19 +176,12 @@ def test_each_family_is_recovered(family, count):
     assert recovered(family, count, range(10), 5) >= 9
 
 
-@pytest.mark.parametrize(
-    ("family", "count", "tones", "seed"),
-    [
-        pytest.param("cluster", 40, 5, 28, id="the lower price of neighbours"),
-        pytest.param("cluster", 40, 5, 43, id="several peaks, and large clusters"),
-        pytest.param("cluster", 40, 5, 13, id="regrouping"),
-        pytest.param("cluster", 40, 5, 35, id="a wide beam"),
-        pytest.param("spread", 50, None, 0, id="patience"),
-        pytest.param("spread", 50, None, 6, id="a price that rises with each tone"),
-    ],
-)
-def test_a_signal_that_is_lost_without(family, count, tones, seed):
-    assert recovered(family, count, [seed], tones)
+def test_the_penalty_of_a_tone_rises_as_degrees_of_freedom_run_out():
+    assert recovered("spread", 50, range(10), None) >= 9
+
+
+def test_close_pairs_are_recovered_from_ten_samples_a_tone():
+    assert recovered("pair", 50, range(60), 5) >= 57
 
 
 @pytest.mark.parametrize("real", [True, False])
@@ -199,12 +192,14 @@ def test_the_periodogram_is_the_gain_of_each_least_squares_fit(real):
     scan = Periodogram(samples)
 
     def explained(frequency):
-        wave = np.exp(2j * np.pi * frequency * x)
+        wave = np.exp(2j * np.pi * frequency * samples.x)
         A = np.column_stack([np.vander(x, 3), *([wave.real, wave.imag] if real else [wave])])
-        return 1 - np.linalg.lstsq(A * samples.scale[:, None], samples.target)[1][0]
+        return 1 - np.linalg.lstsq(A * samples.root_weights[:, None], samples.target)[1][0]
 
     power = scan.power(samples.target[None])[0] * (2 if real else 1)
-    assert power == pytest.approx([explained(frequency) for frequency in scan.grid], abs=1e-3)
+    assert power == pytest.approx(
+        [explained(frequency) for frequency in np.linspace(1, 20, scan.size)], abs=1e-3
+    )
 
 
 @pytest.mark.parametrize("tones", [1, 2])

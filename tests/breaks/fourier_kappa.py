@@ -3,7 +3,7 @@
 import numpy as np
 
 from activereg import fourier
-from activereg.fourier import bounds, exponentials
+from activereg.fourier import bounds
 from breaks import breaks, rewrite
 
 QUICK = {"term_counts": [2, 4], "trials": 200, "rounds": 5}
@@ -11,12 +11,12 @@ QUICK = {"term_counts": [2, 4], "trials": 200, "rounds": 5}
 
 @breaks("collision", in_tests=True, **QUICK)
 def collisions_not_handled(monkeypatch):
-    monkeypatch.setattr(exponentials, "_CLOSE", 0)
+    monkeypatch.setattr(bounds, "_CLOSE", 0)
 
 
 @breaks("recurrence", **QUICK)
 def roots_conjugated(monkeypatch):
-    monkeypatch.setattr(fourier, "recurrence", lambda frequencies: exponentials.recurrence(-frequencies))
+    monkeypatch.setattr(fourier, "recurrence", lambda frequencies: bounds.recurrence(-frequencies))
 
 
 @breaks("neighbours", **QUICK)
@@ -41,8 +41,8 @@ def lemma_looks_to_one_side(monkeypatch):
 
 @breaks("lemma_nearly_tight", "not_linear", **QUICK)
 def searches_try_only_polynomials(monkeypatch):
-    monkeypatch.setattr(bounds, "lemma_ratio", lambda sets: exponentials.lemma_ratio(0 * sets))
-    monkeypatch.setattr(bounds, "tau", lambda sets, x: exponentials.tau(0 * sets, x))
+    monkeypatch.setattr(bounds, "lemma_ratio", lambda sets: fourier.lemma_ratio(0 * sets))
+    monkeypatch.setattr(bounds, "tau", lambda sets, x: fourier.tau(0 * sets, x))
 
 
 @breaks("one_side_fails", **QUICK)
@@ -61,12 +61,12 @@ def norm_taken_on_the_middle_only(monkeypatch):
         nodes, mass = np.polynomial.legendre.leggauss(count)
         return nodes / 3, mass
 
-    monkeypatch.setattr(exponentials, "_quadrature", middle)
+    monkeypatch.setattr(bounds, "_quadrature", middle)
 
 
 @breaks("kappa_below", "k_below", **QUICK)
 def half_the_tones_lost(monkeypatch):
-    monkeypatch.setattr(bounds, "tau", lambda sets, x: exponentials.tau(sets[:, ::2], x))
+    monkeypatch.setattr(bounds, "tau", lambda sets, x: fourier.tau(sets[:, ::2], x))
 
 
 @breaks("bound_integrates", **QUICK)

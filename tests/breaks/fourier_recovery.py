@@ -80,9 +80,9 @@ def every_net_is_far_too_coarse(monkeypatch):
 
 @breaks("matches_net", "recovers_cluster")
 def frequencies_stay_at_their_peaks(monkeypatch):
-    monkeypatch.setattr(search, "WIDTH", 1)
+    monkeypatch.setattr(search, "BEAM_WIDTH", 1)
     for module in (search, recovery):
-        monkeypatch.setattr(module, "refine", lambda samples, start, **_: start)
+        monkeypatch.setattr(module, "refine", lambda samples, start, *_, **__: start)
     add_tone = search.add_tone
     monkeypatch.setattr(search, "add_tone", lambda *arguments: np.round(5 * add_tone(*arguments)) / 5)
 
@@ -92,7 +92,7 @@ def recovery_that_never_works(monkeypatch):
     recover = fourier.recover
 
     def of_shuffled_labels(t, y, *arguments, **options):
-        monkeypatch.setattr(search, "WIDTH", 1)
+        monkeypatch.setattr(search, "BEAM_WIDTH", 1)
         return recover(t, np.random.default_rng(0).permutation(y), *arguments, **options)
 
     monkeypatch.setattr(fourier, "recover", of_shuffled_labels)

@@ -5,10 +5,16 @@ substitute for the paper's search, which takes exponential time: that is `net_se
 names measure and bound the paper's τ, K and κ.
 """
 
-from activereg.fourier.bounds import kappa_bound, search_lemma, search_tau, tau_bound
-from activereg.fourier.exponentials import lemma_ratio, recurrence, tau
-from activereg.fourier.net import net_search
-from activereg.fourier.recovery import recover
+from activereg.fourier.bounds import (
+    kappa_bound,
+    lemma_ratio,
+    recurrence,
+    search_lemma,
+    search_tau,
+    tau,
+    tau_bound,
+)
+from activereg.fourier.recovery import net_search, recover
 from activereg.fourier.signal import Signal
 from activereg.fourier.times import Times, draw_times, sample_times
 

@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from activereg.arrays import Array
+from activereg.arrays import Array, in_blocks
 from activereg.fourier.samples import Samples
 
+EXACT = 1e-12  # a residual with this share of the energy needs no more tones
 # Keeps the equations solvable when two frequencies meet, or a sine vanishes at every sample.
 LEAST_RIDGE = 1e-14
 BATCH = 30_000  # guesses × tones × samples at a time, so that the work stays in cache
+ROUGH, FULL = (12, 1e-3), (40, 1e-9)  # the most steps, and the share of the loss that a step must promise
 
 
 class Fits(NamedTuple):
@@ -34,9 +36,9 @@ class Fits(NamedTuple):
         """The number of tones in each fit."""
         return self.frequencies.shape[1]
 
-    def take(self, rows: Array | slice) -> "Fits":
-        """Return some of the fits."""
-        return Fits(*(field[rows] for field in self))
+    def take(self, rows: int | np.integer | list[int]) -> "Fits":
+        """Return one of the fits, or several."""
+        return Fits(*(field[np.atleast_1d(rows)] for field in self))
 
 
 def waves(x: Array, frequencies: Array) -> Array:
@@ -49,69 +51,79 @@ def waves(x: Array, frequencies: Array) -> Array:
     return values
 
 
-def regressors(samples: Samples, tones: Array) -> Array:
-    """Return the whitened, detrended regressors of each guess's waves: if real, cosines and then sines."""
-    return samples.detrend(samples.whiten(np.hstack([tones.real, -tones.imag]) if samples.real else tones))
+def design_matrix(samples: Samples, waves: Array) -> Array:
+    """Return the regressors of each guess's waves, as rows: if real, cosines and then sines."""
+    return samples.regressors(np.hstack([waves.real, -waves.imag]) if samples.real else waves)
 
 
-def project(samples: Samples, frequencies: Array, ridge: float = LEAST_RIDGE) -> Fits:
+def project(samples: Samples, frequencies: Array, ridge: Array | float = LEAST_RIDGE) -> Fits:
     """Fit the amplitudes for each row of `frequencies`, in O(n k²) for n samples and k tones."""
-    guesses, count = frequencies.shape
+    guesses, tones = frequencies.shape
     if guesses > 1 and frequencies.size * samples.x.size > BATCH:
         halves = (project(samples, half, ridge) for half in np.array_split(frequencies, 2))
         return Fits(*map(np.concatenate, zip(*halves, strict=True)))
-    tones = waves(samples.x, frequencies)
-    columns = regressors(samples, tones)
-    adjoint = columns.conj().mT
-    inverse = np.linalg.inv(columns @ adjoint + ridge * np.eye(columns.shape[1]))
+    exponentials = waves(samples.x, frequencies)
+    design = design_matrix(samples, exponentials)
+    adjoint, ridge = design.conj().mT, np.resize(ridge, design.shape[1])  # a cosine and its sine share one
+    inverse = np.linalg.inv(design @ adjoint + np.diag(ridge))
 
     def regress(rows: Array) -> tuple[Array, Array]:
         coefficients = rows @ adjoint @ inverse
-        return coefficients, rows - coefficients @ columns
+        return coefficients, rows - coefficients @ design
 
-    coefficients, residual = regress(samples.target[None, None])
-    # One round of refinement wins back the digits that the normal equations lose.
-    correction = (residual @ adjoint - ridge * coefficients) @ inverse
-    amplitudes = (coefficients + correction)[:, 0]
-    residual = (residual - correction @ columns)[:, 0]
-    loss = np.vecdot(residual, residual).real + ridge * np.vecdot(amplitudes, amplitudes).real
+    amplitudes, residual = (part[:, 0] for part in regress(samples.target[None, None]))
+    loss = np.vecdot(residual, residual).real + np.abs(amplitudes) ** 2 @ ridge
     if samples.real:
-        amplitudes = amplitudes[:, :count] + 1j * amplitudes[:, count:]
+        amplitudes = amplitudes[:, :tones] + 1j * amplitudes[:, tones:]
 
     # Kaufman's Jacobian: the part of each tone's derivative that no change of amplitudes can match.
-    tones *= 2j * np.pi * amplitudes[:, :, None]
-    slopes = samples.detrend(samples.whiten(samples.x * (tones.real if samples.real else tones)))
+    exponentials *= 2j * np.pi * amplitudes[:, :, None]
+    exponentials *= samples.x
+    slopes = samples.regressors(exponentials)
     matched, unmatched = regress(slopes)
     gradient = np.vecdot(slopes, residual[:, None]).real
     curvature = (unmatched @ unmatched.conj().mT + ridge * matched @ matched.conj().mT).real
     return Fits(frequencies, amplitudes, residual, loss, gradient, curvature)
 
 
-def refine(
-    samples: Samples, start: Fits, *, steps: int, tolerance: float, ridge: float = LEAST_RIDGE
-) -> Fits:
-    """Move the frequencies downhill within the band, by Levenberg and Marquardt's damped steps.
+def trend_alone(samples: Samples) -> Fits:
+    """Return the fit without tones."""
+    return project(samples, np.empty((1, 0)))
 
-    A fit stops once a step promises less than `tolerance` of its loss.
-    """
+
+def best_pair(samples: Samples, net: Array) -> Array:
+    """Return the best two frequencies of a net. Each pair's normal equations are cut from the whole net's."""
+    design = design_matrix(samples, waves(samples.x, net[None]))[0]
+    gram = design.conj() @ design.T + LEAST_RIDGE * np.eye(len(design))
+    moments = design.conj() @ samples.target
+    pairs, explained = np.column_stack(np.triu_indices(net.size, 1)), []
+    for block in in_blocks(pairs, 4):
+        rows = np.hstack([block, block + net.size]) if samples.real else block
+        solved = np.linalg.solve(gram[rows[:, :, None], rows[:, None]], moments[rows, None])
+        explained.append(np.vecdot(moments[rows], solved[:, :, 0]).real)
+    return net[None, pairs[np.concatenate(explained).argmax()]]
+
+
+def refine(
+    samples: Samples, start: Fits, ridge: Array | float = LEAST_RIDGE, *, roughly: bool = False
+) -> Fits:
+    """Move the frequencies downhill within the band, by Levenberg and Marquardt's damped steps."""
     fits = Fits(*(field.copy() for field in start))
-    low, high = samples.band
-    identity = np.eye(fits.tones)
+    (low, high), (steps, tolerance) = samples.band, ROUGH if roughly else FULL
     damping = np.full(len(fits.loss), 1e-3)
     for _ in range(steps):
         # A frequency that is pressed against an end of the band stays there.
-        free = np.where(fits.gradient > 0, fits.frequencies < high, fits.frequencies > low)
-        gradient = fits.gradient * free
-        curvature = fits.curvature * free[:, :, None] * free[:, None, :]
-        brake = damping[:, None, None] * (curvature + fits.loss[:, None, None]) * identity
-        step = np.linalg.solve(curvature + brake, gradient[:, :, None])[:, :, 0]
+        is_free = np.where(fits.gradient > 0, fits.frequencies < high, fits.frequencies > low)
+        gradient = np.where(is_free, fits.gradient, 0)
+        curvature = np.where(is_free[:, :, None] & is_free[:, None, :], fits.curvature, 0)
+        diagonal = damping[:, None, None] * (curvature + fits.loss[:, None, None]) * np.eye(fits.tones)
+        step = np.linalg.solve(curvature + diagonal, gradient[:, :, None])[:, :, 0]
         moving = np.flatnonzero(np.vecdot(step, gradient) > tolerance * fits.loss)
         if not moving.size:
             break
-        step /= np.abs(2 * step).max(axis=1, keepdims=True, initial=1)  # half a cycle at most
         tried = project(samples, np.clip(fits.frequencies + step, low, high)[moving], ridge)
-        better = tried.loss < fits.loss[moving]
+        is_better = tried.loss < fits.loss[moving]
         for field, new in zip(fits, tried, strict=True):
-            field[moving[better]] = new[better]
-        damping[moving] = np.maximum(damping[moving] * np.where(better, 0.1, 30), 1e-12)
+            field[moving[is_better]] = new[is_better]
+        damping[moving] = np.maximum(damping[moving] * np.where(is_better, 0.1, 10), EXACT)
     return fits

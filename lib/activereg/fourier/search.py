@@ -1,149 +1,148 @@
-"""The search for frequencies: prewhitening, and then a beam search that can only improve on it."""
+"""The search for frequencies: prewhitening, then a beam search, and both again under correlated noise."""
 
-from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
-from numpy.polynomial import legendre
 
 from activereg.arrays import Array
-from activereg.fourier.evidence import EXACT, SIGNIFICANT, SURE, false_alarms
+from activereg.fourier.evidence import CERTAIN, SLOW, false_alarms, weigh
 from activereg.fourier.periodogram import Periodogram
-from activereg.fourier.projection import Fits, project, refine
+from activereg.fourier.projection import EXACT, Fits, project, refine, trend_alone
 from activereg.fourier.samples import Samples
 
-WIDTH = 48  # of the beam
-WORK = 4e5  # narrows the beam on large problems, which have few false peaks
+SIGNIFICANT = 1 / 500  # the false-alarm probability under which a tone counts as found
+NEARBY = 7  # the independent frequencies at which noise could pass for a tone's close neighbour
+BEAM_WIDTH = 48
+WORK = 4e5  # operations for each tone: this narrows the beam on large problems, which have few false peaks
 PEAKS = 4  # tried from each residual
-LARGEST_CLUSTER = 6
+LEADERS = 3  # the fits of a beam whose strongest tone is tried as a cluster
 SHIFTS = np.array([-3, -1.5, 0, 1.5, 3])  # in cycles: a narrow spike hardly shows where its cluster lies
 ALIASED = 0.6  # at times that correlate distant tones this much, the highest peak may be an alias
-PATIENCE = 6  # tones tried in vain before a beam gives up, when samples are few
+# With so few degrees of freedom and so much loss left, missing tones hide each other, and none pays its
+# penalty until all are found. A beam then tries so many tones in vain.
+FEW, MUCH_LOSS, LOOKAHEAD = 200, 0.05, 6
+SPARE_TONES = 8  # may be fitted beyond those asked for, so that they do not pass for correlated noise
+NOISE_ROUNDS = 2  # of fitting the noise and the tones in turn
 
 
-def search(samples: Samples, least: int, most: int) -> Fits:
-    """Find from `least` to `most` tones: as many as stand out from the noise, or fewer if they are exact."""
-    scan = Periodogram(samples)
-    beams = _grow(scan, least, most, [])
-    fit = _choose(samples, beams, least, most)
-    may_have_stopped_early = least < most and _may_hide_tones(samples, fit)
-    if _width(scan, 1) == 1 or (_is_settled(scan, fit) and not may_have_stopped_early):
+def search(samples: Samples, least: int, most: int) -> tuple[Fits, Fits]:
+    """Find from `least` to `most` tones: as many as stand out from the noise, or fewer if they are exact.
+
+    Return the likeliest fit, and the closest in least squares.
+    """
+    periodogram = Periodogram(samples)
+    beams = _grow(periodogram, least, most, [])
+    fit = _likeliest(samples, beams, least)
+    if fit.loss[0] > EXACT and _beam_width(periodogram, 1) > 1:
+        is_in_doubt = periodogram.aliasing > ALIASED or (false_alarms(samples, fit) > CERTAIN).any()
+        if is_in_doubt or (least < most and _may_hide_tones(samples, fit)):
+            beams = _grow(periodogram, least, most, beams)
+    return _likeliest(samples, beams, least), beams[-1].take(0)
+
+
+def significant_tones(samples: Samples, most: int) -> Fits:
+    """Find the tones that stand out from the noise, be it independent or correlated."""
+    fit, _ = search(samples, 0, min(most, SPARE_TONES))
+    may_be_drift = fit.tones == SPARE_TONES or (np.abs(fit.frequencies) < SLOW).any()
+    if fit.loss[0] <= EXACT or not (may_be_drift or weigh(samples, fit).modelled.correlation):
         return fit
-    return _choose(samples, _grow(scan, least, most, beams), least, most)
+    return _search_in_noise(samples, trend_alone(samples), 0, most, fit) or fit
 
 
-def _grow(scan: Periodogram, least: int, most: int, prewhitened: list[Fits]) -> list[Fits]:
-    """Add tones until more stop paying, and return the beams of fits with none, one, two and so on.
-
-    At first this is prewhitening, with beams of one fit. Given those, it searches widely. A beam starts from
-    the one before it and from the prewhitened fit, so that its best is worse than neither.
-    """
-    samples = scan.samples
-    beams = [project(samples, np.empty((1, 0)))]
-    guesses = defaultdict(list, {fit.tones: [fit.frequencies] for fit in prewhitened})
-    for tones in range(1, most + 1):
-        beam, chosen = beams[-1], _choose(samples, beams, least, most)
-        patience = PATIENCE if prewhitened and _may_hide_tones(samples, chosen) else 2
-        if beam.loss[0] <= EXACT or tones > chosen.tones + patience:
-            break
-        width = _width(scan, tones) if prewhitened else 1
-        guesses[tones].append(add_tone(scan, beam, PEAKS if width > 1 else 1))
-        if width > 1:
-            guesses[tones] += _regroup(samples, beam)
-            for clusters in _add_cluster(scan, beam, most - tones + 1):
-                guesses[clusters.shape[1]].append(clusters)
-        fits = project(samples, np.vstack(guesses[tones]))
-        if prewhitened:
-            fits = _best(samples, refine(samples, fits, steps=1, tolerance=1e-2), width + 1)
-        beams.append(_best(samples, refine(samples, fits, steps=12, tolerance=1e-3), width))
-    return beams
+def without_drift(samples: Samples, fit: Fits, most: int) -> Fits:
+    """Replace any tones that are only peaks of correlated noise, such as weather on tides."""
+    # Tones that were not asked for also correlate the residual.
+    fuller, _ = search(samples, fit.tones, min(fit.tones + SPARE_TONES, most))
+    return _search_in_noise(samples, fit, fit.tones, fit.tones, fuller) or fit
 
 
-def _width(scan: Periodogram, tones: int) -> int:
-    """Return the widest beam of fits with so many tones that `WORK` allows."""
-    tones = max(tones, 3)
-    work_of_a_fit = tones * (scan.samples.x.size * tones + scan.grid.size / 2)
-    return int(np.clip(WORK / work_of_a_fit, 1, WIDTH))
-
-
-def _choose(samples: Samples, beams: list[Fits], least: int, most: int) -> Fits:
-    """Return the fit of least loss if the number of tones is fixed, and otherwise that of least cost."""
-    if least == most or len(beams) <= least:
-        return beams[-1].take(slice(1))
-    cheapest = [beam.take(_cost(samples, beam).argmin(axis=0, keepdims=True)) for beam in beams[least:]]
-    return min(cheapest, key=lambda fit: _cost(samples, fit)[0])
-
-
-def _cost(samples: Samples, fits: Fits) -> Array:
-    """Return each fit's negative log likelihood, plus a price for each of its tones.
-
-    The price is the gain that noise seldom reaches. It is lower for a tone beside another,
-    as there are fewer such places for noise to try.
-    """
-    freedom = samples.degrees_of_freedom(0)
-    places = 3 * (samples.band[1] - samples.band[0] + 1)
-    # Each tone leaves fewer degrees of freedom, so that noise takes a larger share with the next.
-    scarcity = freedom / np.maximum(freedom - 3 * np.arange(fits.tones + 1), 1)
-    price = scarcity[1:].sum() * np.log(places / SIGNIFICANT)
-    discount = scarcity[-1] * max(np.log(places / (5 * max(fits.tones, 1))), 0)
-    neighbours = (np.diff(np.sort(fits.frequencies), axis=1) < 1).sum(axis=1)
-    return freedom / 2 * np.log(np.maximum(fits.loss, EXACT)) + price - discount * neighbours
-
-
-def _is_settled(scan: Periodogram, fit: Fits) -> bool:
-    """Tell whether a fit is exact, or its tones are far above the noise and free of aliases."""
-    if fit.loss[0] <= EXACT or not fit.tones:
-        return True
-    return scan.aliasing < ALIASED and false_alarms(scan.samples, fit).max() < SURE
-
-
-def _may_hide_tones(samples: Samples, fit: Fits) -> bool:
-    """Among few samples, missing tones hide each other: none pays its price until all are found."""
-    return samples.degrees_of_freedom(0) < 200 and fit.loss[0] > 0.05
-
-
-def _best(samples: Samples, fits: Fits, count: int) -> Fits:
-    """Return distinct fits: that of least loss, and then others in order of cost."""
-    if len(fits.loss) == 1:
-        return fits
-    places = np.rint(2 * np.sort(fits.frequencies)).astype(int)
-    distinct: dict[bytes, int] = {}
-    for row in [fits.loss.argmin(), *np.argsort(_cost(samples, fits), kind="stable")]:
-        distinct.setdefault(places[row].tobytes(), int(row))
-    return fits.take(np.array(list(distinct.values())[:count]))
-
-
-def add_tone(scan: Periodogram, beam: Fits, count: int) -> Array:
+def add_tone(periodogram: Periodogram, beam: Fits, count: int) -> Array:
     """Extend each fit by a tone at each of the `count` highest peaks of its residual."""
-    peaks = scan.peaks(scan.power(beam.residual), count)
+    peaks = periodogram.peaks(beam.residual, count)
     return np.column_stack([beam.frequencies.repeat(count, axis=0), peaks.ravel()])
 
 
-def _regroup(samples: Samples, beam: Fits) -> list[Array]:
-    """Replace the best fit's strongest tone and its neighbours by a cluster with a tone more, nearby."""
-    if not beam.tones:
-        return []
-    frequencies = beam.frequencies[0]
-    strongest = frequencies[np.abs(beam.amplitudes[0]).argmax()]
-    others = frequencies[np.abs(frequencies - strongest) > 2 * SHIFTS.max()]
-    return [_with_cluster(samples, others, strongest + SHIFTS, beam.tones + 1 - others.size)]
+def _search_in_noise(samples: Samples, fit: Fits, least: int, most: int, rival: Fits) -> Fits | None:
+    """Fit the noise and the tones in turn. Return None if the rival, in independent noise, is likelier."""
+    for _ in range(NOISE_ROUNDS):
+        modelled = weigh(samples, fit).modelled
+        found, _ = search(modelled, least, most)
+        fit = project(samples, found.frequencies)
+    independent = replace(modelled, correlation=0)
+    rival = project(independent, rival.frequencies)
+    return fit if _criterion(modelled, found) < _criterion(independent, rival) else None
 
 
-def _add_cluster(scan: Periodogram, beam: Fits, room: int) -> list[Array]:
-    """Extend the best fit by 2, 3, ... close tones at once, and return the guesses by size.
+def _grow(periodogram: Periodogram, least: int, most: int, prewhitened: list[Fits]) -> list[Fits]:
+    """Add tones until more stop paying, and return the beams of fits with none, one, two and so on.
 
-    A cluster of j tones is nearly one carrier times a polynomial of degree j − 1. No single tone
-    explains much of it, so scan for the carrier with the residual tapered by each polynomial.
+    At first this is prewhitening, with beams of one fit. Given those, it searches widely. A beam starts from
+    the one before it and from the prewhitened fit, so that its closest fit is worse than neither.
     """
-    samples, largest = scan.samples, min(room, LARGEST_CLUSTER)
-    tapers = (legendre.legvander(2 * samples.x, largest - 1) * np.sqrt(2 * np.arange(largest) + 1)).T
-    carriers = scan.peaks(scan.power(beam.residual[0] * tapers).cumsum(axis=0), PEAKS)
-    return [_with_cluster(samples, beam.frequencies[0], carriers[j - 1], j) for j in range(2, largest + 1)]
+    samples = periodogram.samples
+    beams = [trend_alone(samples)]
+    for tones in range(1, most + 1):
+        beam, likeliest = beams[-1], _likeliest(samples, beams, least)
+        lookahead = LOOKAHEAD if prewhitened and _may_hide_tones(samples, likeliest) else 1
+        if beam.loss[0] <= EXACT or tones > likeliest.tones + lookahead:
+            break
+        width = _beam_width(periodogram, tones) if prewhitened else 1
+        guesses = [add_tone(periodogram, beam, min(PEAKS, width))]
+        guesses += [fit.frequencies for fit in prewhitened if fit.tones == tones]
+        if width > 1 and beam.tones:
+            leaders = zip(beam.frequencies[:LEADERS], beam.amplitudes[:LEADERS], strict=True)
+            guesses += [_clusters(*leader).clip(*samples.band) for leader in leaders]
+        fits = _prune(samples, project(samples, np.vstack(guesses)), width + 1)
+        beams.append(_prune(samples, refine(samples, fits, roughly=True), width))
+    return beams
 
 
-def _with_cluster(samples: Samples, frequencies: Array, centres: Array, size: int) -> Array:
-    """Return a guess for each centre: the frequencies, and so many more that lie half a cycle apart."""
-    low, high = samples.band
-    half_width = min(size - 1, high - low) / 4
-    centres = np.clip(centres, low + half_width, high - half_width)
-    added = centres[:, None] + np.linspace(-half_width, half_width, size)
-    return np.hstack([np.tile(frequencies, (centres.size, 1)), added])
+def _clusters(frequencies: Array, amplitudes: Array) -> Array:
+    """Replace the strongest tone and its neighbours by a cluster with a tone more, at each shift."""
+    strongest = frequencies[np.abs(amplitudes).argmax()]
+    others = frequencies[np.abs(frequencies - strongest) > np.ptp(SHIFTS)]
+    offsets = np.arange(frequencies.size + 1 - others.size) / 2  # half a cycle apart
+    clusters = strongest + SHIFTS[:, None] + offsets - offsets.mean()
+    return np.hstack([np.tile(others, (SHIFTS.size, 1)), clusters])
+
+
+def _beam_width(periodogram: Periodogram, tones: int) -> int:
+    work_of_a_fit = tones * (periodogram.samples.x.size * tones + periodogram.size / 2)
+    return int(np.clip(WORK / work_of_a_fit, 1, BEAM_WIDTH))
+
+
+def _may_hide_tones(samples: Samples, fit: Fits) -> bool:
+    return samples.degrees_of_freedom(0) < FEW and fit.loss[0] > MUCH_LOSS
+
+
+def _prune(samples: Samples, fits: Fits, count: int) -> Fits:
+    """Keep so many fits that differ by half a cycle: the closest, and then the likeliest."""
+    if len(fits.loss) == 1:
+        return fits
+    half_cycles = np.rint(2 * np.sort(fits.frequencies)).astype(int)
+    distinct: dict[bytes, int] = {}
+    for row in [fits.loss.argmin(), *np.argsort(_criterion(samples, fits), kind="stable")]:
+        distinct.setdefault(half_cycles[row].tobytes(), int(row))
+    return fits.take(list(distinct.values())[:count])
+
+
+def _likeliest(samples: Samples, beams: list[Fits], least: int) -> Fits:
+    """Return the fit with the lowest criterion and at least so many tones, if the beams reach that far."""
+    if len(beams) <= least:
+        return beams[-1].take(0)
+    winners = [beam.take(_criterion(samples, beam).argmin()) for beam in beams[least:]]
+    return min(winners, key=lambda fit: _criterion(samples, fit)[0])
+
+
+def _criterion(samples: Samples, fits: Fits) -> Array:
+    """Return each fit's negative log likelihood, plus for each tone the gain that noise seldom reaches.
+
+    That penalty is lower for a tone beside another, as there are fewer such frequencies for noise to try.
+    """
+    degrees, frequencies = samples.degrees_of_freedom(0), samples.independent_frequencies
+    level = np.sqrt(np.maximum(fits.loss, EXACT)) * max(samples.unit, 1e-300) / samples.root_determinant
+    # Each tone leaves fewer degrees of freedom, so that noise takes a larger share with the next.
+    inflation = degrees / np.maximum(degrees - 3 * np.arange(1, fits.tones + 1), 1)
+    penalty = inflation.sum() * np.log(frequencies / SIGNIFICANT)
+    neighbours = (np.diff(np.sort(fits.frequencies), axis=1) < 1).sum(axis=1)
+    return degrees * np.log(level) + penalty - neighbours * max(np.log(frequencies / NEARBY), 0)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from activereg.arrays import Array
-from activereg.fourier.inputs import numbers
+from activereg.fourier.checks import numbers
 
 
 def _unknown() -> Array:
@@ -38,7 +38,7 @@ class Signal:
     false_alarm_probabilities : ndarray
         The chance that noise, on top of the other tones, gives so strong a tone anywhere in the band.
     drift : Signal or None
-        Correlated noise that is stronger than a tone above. It has mean 0, and `predict` and `rmse` count it.
+        What least squares gains from noise, spread over several peaks. `predict` and `rmse` count it.
     """
 
     frequencies: Array

@@ -7,9 +7,11 @@ import numpy as np
 
 from activereg.arrays import Array, Seed, whole_number
 from activereg.fourier.bounds import kappa_bound, tau_bound
-from activereg.fourier.inputs import ends, series
+from activereg.fourier.checks import ends, series
 
 MAX_BUDGET = 10_000_000
+LONGEST_BURST = 5  # longer ones cancel no more of the slow noise
+LEAST_CELLS, CELLS_PER_TONE = 30, 12  # fewer leave too few distinct times to tell tones from aliases
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -97,9 +99,9 @@ def draw_times(terms: int, count: int, *, rng: Seed = None) -> Times:
 
 
 def _choose(size: int, tones: int, budget: int, rng: Seed) -> tuple[Array, Array]:
-    """Choose distinct positions below `size`, in order, with weights 1 / (size × chance)."""
+    """Choose distinct positions below `size`, in order, with weights 1 / (size × inclusion probability)."""
     generator = np.random.default_rng(rng)
-    usual_burst = min(max(budget // max(30, 12 * tones), 1), 5)
+    usual_burst = min(max(budget // max(LEAST_CELLS, CELLS_PER_TONE * tones), 1), LONGEST_BURST)
     cells = budget // usual_burst
     taken = np.arange(cells + 1) * budget // cells
     angle = np.arccos(1 / (1 + tones / 2 / usual_burst))
@@ -110,7 +112,7 @@ def _choose(size: int, tones: int, budget: int, rng: Seed) -> tuple[Array, Array
     cell = np.arange(cells).repeat(np.diff(taken))
     width, burst, member = np.diff(edges)[cell], np.diff(taken)[cell], np.arange(budget) - taken[cell]
     # A burst takes one position from each of a few adjacent slots. Turning the cell round by a
-    # random amount gives all of its positions the same chance.
+    # random amount gives all of its positions the same probability.
     slot = np.maximum(width // (3 * burst), 1)
     place = generator.integers(np.diff(edges))[cell] + member * slot + generator.integers(slot)
     return np.sort(edges[cell] + place % width), width / burst / size

@@ -4,7 +4,6 @@ Every law is handled alike, through a fine table of its quantiles. These lie at 
 evenly spaced t: they reach far into both tails, and the trapezoid rule in t converges very fast.
 """
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -16,18 +15,17 @@ import scipy.linalg
 from activereg.arrays import Array, one_of
 from activereg.saving import Saved
 
-# The table ends at the first of these normal scores that is far enough. Φ(−36) is near the least float.
-LAST_SCORES = 9, 18, 36
+# Normal scores at which a table may end. Heavy tails need the last, where SciPy fails for some light ones.
+TABLE_ENDS = 9, 18, 36
+NEGLIGIBLE, TOLERABLE = 1e-10, 1e-3  # masses of Σ p_k² D at a table's ends
 # With an unbounded law, τ reaches exp(2 degree) or more where D' has its mass, and τ² must not overflow.
 MAX_UNBOUNDED_DEGREE = 150
 SAVED_SCORES = np.linspace(-6, 6, 241)
-
-# The laws that have a name, each with a quick way to draw from it.
-DRAWS: dict[str, Callable[..., Array]] = {
-    "uniform": lambda rng, shape: rng.uniform(-1, 1, shape),
-    "chebyshev": lambda rng, shape: np.sin(rng.uniform(-np.pi / 2, np.pi / 2, shape)),
-    "gaussian": lambda rng, shape: rng.standard_normal(shape),
-}
+NAMED = {
+    "uniform": ("uniform", -1, 2),
+    "chebyshev": ("arcsine", -1, 2),
+    "gaussian": ("norm", 0, 1),
+}  # in SciPy
 
 
 @dataclass(frozen=True)
@@ -52,31 +50,38 @@ class Law(Saved):
 
     def ppf(self, levels: Array) -> Array:
         """Interpolate the quantile function."""
-        from scipy.interpolate import pchip_interpolate
         from scipy.special import ndtri
 
-        return pchip_interpolate(SAVED_SCORES, self.quantiles, np.clip(ndtri(levels), *SAVED_SCORES[[0, -1]]))
+        return np.interp(ndtri(levels), SAVED_SCORES, self.quantiles)
 
 
 class QuantileTable:
     """A distribution as `points` with `masses`, fine enough for polynomials up to `degree`."""
 
     def __init__(self, measure: Any, degree: int, name: str) -> None:
-        self.ppf, self._isf, pdf, self.support = _methods(measure, name)
+        from scipy import stats
+
+        if isinstance(measure, str):
+            one_of(name, measure, NAMED)
+            family, location, scale = NAMED[measure]
+            measure = getattr(stats, family)(location, scale)
+        self.distribution = measure
+        self.ppf, self._isf, self.support = _methods(measure, name)
         if degree > MAX_UNBOUNDED_DEGREE and np.isinf(self.support).any():
             raise ValueError(f"degree is past the limit of {MAX_UNBOUNDED_DEGREE} for an unbounded law")
         with catch_warnings(action="ignore"), suppress(OverflowError):  # SciPy's, about far tails
             neglected = np.inf
-            for last in LAST_SCORES:
+            for last in TABLE_ENDS:
                 scores, points, masses = self._table(last, np.clip(128 * degree, 2**12, 2**15))
                 diagonal, off_diagonal, shares = _lanczos(points, masses, degree)
                 at_the_ends = shares[(scores < scores[0] + 1) | (scores > scores[-1] - 1)].sum()
                 if at_the_ends < neglected:
-                    self.points, self.masses, self.pdf, neglected = points, masses, pdf(points), at_the_ends
+                    self.points, self.masses, self.pdf = points, masses, measure.pdf(points)
+                    neglected = at_the_ends
                     self.law = Law(diagonal, off_diagonal, self._quantiles(SAVED_SCORES))
-                if neglected < 1e-10:
+                if neglected < NEGLIGIBLE:
                     break
-        if neglected > 1e-3:
+        if neglected > TOLERABLE:
             raise ValueError(
                 f"{name} has too heavy a tail: degree {degree} needs its moments up to order {2 * degree}, "
                 "which are infinite or too large. Truncate the law, or lower the degree"
@@ -96,26 +101,19 @@ class QuantileTable:
         known = np.isfinite(points) & ~stalled
         return scores[known], points[known], masses[known] / masses[known].sum()
 
-    def peaks(self) -> Array:
+    def suprema(self) -> Array:
         """Return the supremum of each p_k²."""
         if np.isinf(self.support).any():
             return np.append(1, np.full_like(self.law.diagonal, np.inf))
         return np.max(self.law.polynomials(np.append(self.support, self.points[::32])) ** 2, axis=1)
 
 
-def _methods(measure: Any, name: str) -> tuple[Any, Any, Any, Array]:
-    """Return the ppf, isf, pdf and support of a named law, or of a SciPy distribution of either style."""
-    from scipy import stats
-
-    if isinstance(measure, str):
-        one_of(name, measure, DRAWS)
-        measure = dict(zip(DRAWS, [stats.uniform(-1, 2), stats.arcsine(-1, 2), stats.norm], strict=True))[
-            measure
-        ]
+def _methods(measure: Any, name: str) -> tuple[Any, Any, Array]:
+    """Return the ppf, isf and support of a SciPy distribution of either style."""
     try:
         ppf, isf = (measure.ppf, measure.isf) if hasattr(measure, "ppf") else (measure.icdf, measure.iccdf)
         support = np.array(measure.support(), dtype=float).reshape(2)
-        is_continuous = measure.pdf(ppf(0.3)) != np.inf
+        is_continuous = measure.pdf(ppf(0.3)) != np.inf  # a discrete law's is infinite or missing
     except (AttributeError, TypeError, ValueError):
         is_continuous = False
     if not is_continuous:
@@ -123,7 +121,7 @@ def _methods(measure: Any, name: str) -> tuple[Any, Any, Any, Array]:
         raise ValueError(f"{name} must be {wanted}. For discrete inputs, list the candidates in a Pool")
     if not support[0] < support[1]:
         raise ValueError(f"{name} has invalid parameters, such as a scale that is not positive")
-    return ppf, isf, measure.pdf, support
+    return ppf, isf, support
 
 
 def _lanczos(points: Array, masses: Array, degree: int) -> tuple[Array, Array, Array]:
@@ -158,7 +156,7 @@ class Mixtures:
 
         cell, last = np.zeros(len(levels), dtype=int), len(self._points) - 2
         for stride in 2 ** np.arange(last.bit_length())[::-1]:
-            cell += stride * (mixed(self._cdf, cell + stride) <= levels)
+            cell += stride * (mixed(self._cdf, cell + stride) <= levels).astype(int)
         cell = np.minimum(cell, last)
         start, below = self._points[cell], mixed(self._cdf, cell)
         width = self._points[cell + 1] - start

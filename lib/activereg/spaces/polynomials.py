@@ -1,27 +1,45 @@
 """Polynomials of bounded total degree on a continuous domain."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 from math import comb
 from typing import Any
 
 import numpy as np
 from scipy.linalg import hankel
 
-from activereg.arrays import Array, whole_number
+from activereg.arrays import Array, in_blocks, whole_number
+from activereg.saving import Saved
 from activereg.spaces.base import Candidates, Space
-from activereg.spaces.expansion import (
-    Expansion,
-    all_exponents,
-    as_coordinates,
-    in_batches,
-    product_basis,
-    products,
-)
-from activereg.spaces.laws import DRAWS, Mixtures, QuantileTable
+from activereg.spaces.blocks import per_row
+from activereg.spaces.laws import Law, Mixtures, QuantileTable
+from activereg.spaces.matrix import Matrix, as_floats
 from activereg.spaces.span import squared_norms
 
 MAX_RANK = 5_000
 MAX_VARIABLES = 100
+BLOCK = 2**19  # numbers at a time
+MIN_ROWS = 512  # in a block, as the recurrence makes a call for each degree
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion(Saved):
+    """A polynomial, by its coordinates in the orthonormal basis of `Polynomials`."""
+
+    laws: list[Law]
+    exponents: Array
+    coordinates: Array
+
+    def __call__(self, X: Any) -> Array:
+        return np.concatenate(
+            [_basis(self.laws, self.exponents, x) @ self.coordinates for x in self.blocks(X)]
+        )
+
+    def blocks(self, X: Any, inputs: Any = None) -> Iterator[Array]:
+        """Yield the points X, a few at a time."""
+        yield from _blocks(_as_rows(X, len(self.laws), "X"), len(self.exponents))
 
 
 class Polynomials(Space):
@@ -73,7 +91,7 @@ class Polynomials(Space):
         else:
             self._tables = [QuantileTable(measure, self.degree, "measure")] * self.dim
         self.laws = [table.law for table in self._tables]
-        self.exponents = all_exponents(self.degree, self.dim)
+        self.exponents = _exponents(self.degree, self.dim)
 
     def __repr__(self) -> str:
         measure = repr(self.measure) if isinstance(self.measure, str) else "..."
@@ -82,14 +100,14 @@ class Polynomials(Space):
     @property
     def max_tau(self) -> float:
         # This is attained at a corner if each variable's polynomials all peak at one end. Else it is a bound.
-        return float(products([table.peaks() for table in self._tables], self.exponents).sum())
+        return float(_products([table.suprema() for table in self._tables], self.exponents).sum())
 
     @property
     def loadings(self) -> Array:
         return np.eye(self.rank)
 
     def as_points(self, points: Any, name: str = "points") -> Array:
-        x = as_coordinates(points, self.dim, name)
+        x = _as_rows(points, self.dim, name)
         low, high = np.transpose([table.support for table in self._tables])
         outside = np.argwhere((x < low - 1e-15 * abs(low)) | (x > high + 1e-15 * abs(high)))
         if len(outside):
@@ -99,17 +117,17 @@ class Polynomials(Space):
         return self._shaped(x)
 
     def basis(self, points: Array) -> Array:
-        return product_basis(self.laws, self.exponents, self.inputs(points))
+        return _basis(self.laws, self.exponents, self.inputs(points))
 
     def tau(self, points: Array) -> Array:
-        return np.concatenate([squared_norms(self.basis(x)) for x in in_batches(points, self.rank)])
+        return np.concatenate([squared_norms(self.basis(x)) for x in _blocks(points, self.rank)])
 
     def inputs(self, points: Array) -> Array:
         return np.reshape(points, (-1, self.dim))
 
     def sample(self, count: int, rng: "np.random.Generator") -> Array:
         if isinstance(self.measure, str):
-            return self._shaped(DRAWS[self.measure](rng, (count, self.dim)))
+            return self._shaped(self._tables[0].distribution.rvs((count, self.dim), random_state=rng))
         return self._shaped(np.column_stack([table.ppf(rng.random(count)) for table in self._tables]))
 
     def sample_leverage(self, count: int, rng: "np.random.Generator") -> Array:
@@ -140,15 +158,15 @@ class Polynomials(Space):
         return x.reshape(-1) if self.dim == 1 else x.reshape(-1, self.dim)
 
     def _to_leverage(self, levels: Array) -> Array:
-        batches = in_batches(levels, 8 * (self.degree + 1))
-        return self._shaped(np.concatenate([self._transport(batch) for batch in batches]))
+        blocks = _blocks(levels, 8 * (self.degree + 1))
+        return self._shaped(np.concatenate([self._transport(block) for block in blocks]))
 
     @cached_property
     def _mixtures(self) -> list[Mixtures]:
         """The first variable's law under D', then each later one's laws p_k² D."""
         first, *later = self._tables
         shares = np.bincount(self.exponents[:, 0]) / self.rank
-        density = [shares @ first.law.polynomials(x) ** 2 for x in in_batches(first.points, len(shares))]
+        density = [shares @ first.law.polynomials(x) ** 2 for x in _blocks(first.points, len(shares))]
         mixtures = [Mixtures(table, table.law.polynomials(table.points) ** 2) for table in later]
         return [Mixtures(first, np.concatenate(density)[None]), *mixtures]
 
@@ -160,14 +178,49 @@ class Polynomials(Space):
         """
         x = np.empty_like(levels)
         x[:, 0] = self._mixtures[0].quantiles(levels[:, 0], np.ones((1, 1)))
-        spent = np.ones((1, 1))  # spent[r] sums Π p², over the earlier variables' exponents that total r
+        earlier = np.ones((1, 1))  # earlier[r] sums Π p², over the earlier variables' exponents that total r
         for i in range(1, self.dim):
             squares = self.laws[i - 1].polynomials(x[:, i - 1]) ** 2
-            before, spent = spent, np.zeros_like(squares)
+            before, earlier = earlier, np.zeros_like(squares)
             for total, share in enumerate(before):
-                spent[total:] += share * squares[: self.degree + 1 - total]
-            # ways[r] counts the exponents that the later variables can have once r is spent.
-            ways = [float(comb(left + self.dim - i - 1, left)) for left in range(self.degree, -1, -1)]
-            weights = hankel(ways) @ spent
+                earlier[total:] += share * squares[: self.degree + 1 - total]
+            # later[r] counts the exponents that the later variables can have, if the others total r.
+            later = [float(comb(left + self.dim - i - 1, left)) for left in range(self.degree, -1, -1)]
+            weights = hankel(later) @ earlier
             x[:, i] = self._mixtures[i].quantiles(levels[:, i], weights / weights.sum(axis=0))
         return x
+
+
+def _exponents(degree: int, dim: int) -> Array:
+    """List the exponents by total degree, and within one by falling powers of the first variables."""
+    bars = np.array(list(combinations(range(degree + dim), dim)))[::-1]  # stars and bars
+    rows = np.diff(bars, prepend=-1) - 1
+    return rows[np.argsort(rows.sum(axis=1), kind="stable")]
+
+
+def _as_rows(points: Any, dim: int, name: str) -> Array:
+    """Return finite real points as m × dim. A flat list is many points in one variable, one in more."""
+    matrix = Matrix([points] if np.isscalar(points) else points, name)
+    x = per_row(matrix.store, as_floats)
+    matrix.refuse_blanks(x)
+    if np.iscomplexobj(x):
+        raise ValueError(f"{name} must be real, not complex")
+    if matrix.width != dim and not (np.ndim(points) == 1 and len(x) in (0, dim)):
+        raise ValueError(f"{name} must have a column for each of {dim} variables, not {matrix.width}")
+    return x.reshape(-1, dim)
+
+
+def _blocks(rows: Array, width: int) -> list[Array]:
+    return in_blocks(rows, width, max(BLOCK, MIN_ROWS * width))
+
+
+def _basis(laws: list[Law], exponents: Array, x: Array) -> Array:
+    return _products([law.polynomials(column) for law, column in zip(laws, x.T, strict=True)], exponents).T
+
+
+def _products(factors: list[Array], exponents: Array) -> Array:
+    """Return Π_i factors[i][k_i] for each row k of `exponents`."""
+    product = factors[0][exponents[:, 0]]
+    for factor, powers in zip(factors[1:], exponents.T[1:], strict=True):
+        product *= factor[powers]
+    return product
