@@ -81,16 +81,16 @@ def tide_in_weather(rng):
     return are_found(fourier.recover(chosen.points, y[chosen.indices], 1, 900, chosen.weights), [700])
 
 
-def one_tone(rng):
-    chosen = fourier.sample_times(1, 24, rng=rng)
-    y = tone(chosen.points, 77, 1, rng) + 0.4 * rng.normal(size=24)
-    return are_found(fourier.recover(chosen.points, y, 1, 200, chosen.weights), [77])
+def norm_is_kept(tones, budget, rng):
+    chosen = fourier.sample_times(tones, budget, rng=rng)
+    waves = np.exp(2j * np.pi * np.outer(chosen.points, 3 * np.arange(4 * tones + 1)))
+    return np.linalg.eigvalsh(waves.conj().T * chosen.weights @ waves)[0] > 0.4
 
 
-def many_tones(rng):
-    signal, chosen = random_signal("spread", 12, 200, rng), fourier.sample_times(12, 150, rng=rng)
+def spare_tone(rng):
+    signal, chosen = random_signal("spread", 3, 200, rng), fourier.sample_times(4, 50, rng=rng)
     y = measure(signal, chosen.points, rng)
-    return error(fourier.recover(chosen.points, y, 12, 200, chosen.weights), signal) < 1
+    return error(fourier.recover(chosen.points, y, 4, 200, chosen.weights), signal) < 0.25
 
 
 def independent_noise_is_not_whitened(rng):
@@ -101,31 +101,31 @@ def independent_noise_is_not_whitened(rng):
 
 
 CASES = [
-    (search, "SIGNIFICANT", 1, noise_alone, 0),
-    (search, "NEARBY", 1e9, pair, 0),
-    (search, "BEAM_WIDTH", 8, scarce, 0),
+    (search, "SIGNIFICANT", 1, noise_alone, 2),
+    (search, "NEARBY", 1e9, pair, 9),
+    (search, "BEAM_WIDTH", 8, scarce, 18),
     (search, "PEAKS", 1, scarce, 0),
-    (search, "LEADERS", 1, cluster, 0),
-    (search, "SHIFTS", np.array([0]), cluster, 0),
+    (search, "LEADERS", 1, cluster, 29),
+    (search, "SHIFTS", np.array([0]), cluster, 1),
     (search, "CERTAIN", 1, scarce, 0),
     (search, "FEW", 0, uncounted, 0),
     (search, "LOOKAHEAD", 2, uncounted, 0),
     (search, "SPARE_TONES", 0, tones_not_asked_for, 0),
-    (search, "NOISE_ROUNDS", 1, tone_behind_drift, 0),
+    (search, "NOISE_ROUNDS", 1, tone_behind_drift, 3),
     (search, "SLOW", 0, drift_alone, 0),
-    (evidence, "SLOW", 0, tone_behind_drift, 0),
-    (samples, "CORRELATIONS", [0.5], tone_behind_drift, 0),
-    (samples, "LENGTHS", 2, drift_alone, 0),
-    (samples, "LEAST_GAIN", 0, independent_noise_is_not_whitened, 0),
-    (periodogram, "TRIALS_PER_CYCLE", 2, scarce, 0),
+    (evidence, "SLOW", 0, tone_behind_drift, 4),
+    (samples, "CORRELATIONS", [0.5], tone_behind_drift, 3),
+    (samples, "LENGTHS", 2, tide_in_weather, 2),
+    (samples, "LEAST_GAIN", 0, independent_noise_is_not_whitened, 10),
+    (periodogram, "TRIALS_PER_CYCLE", 1, scarce, 4),
     (periodogram, "PROBES", 1, tide_in_weather, 0),
-    (periodogram, "SPARE_PEAKS", 0, alias_on_a_large_grid, 0),
+    (periodogram, "SPARE_PEAKS", 0, alias_on_a_large_grid, 4),
     (recovery, "PRIOR_ROUNDS", 1, half_the_sampling_rate, 0),
     (recovery, "NEGLIGIBLE", 0, weak_tone_without_drift, 0),
-    (recovery, "DRIFT_TONES", 0, pair, 0),
-    (times, "LONGEST_BURST", 1, tide_in_weather, 0),
-    (times, "LEAST_CELLS", 1, one_tone, 0),
-    (times, "CELLS_PER_TONE", 1, many_tones, 0),
+    (recovery, "DRIFT_TONES", 0, spare_tone, 8),
+    (times, "LONGEST_BURST", 1, tide_in_weather, 2),
+    (times, "LEAST_CELLS", 1, partial(norm_is_kept, 1, 50), 2),
+    (times, "CELLS_PER_TONE", 1, partial(norm_is_kept, 10, 150), 0),
 ]
 
 

@@ -193,6 +193,17 @@ def test_errors_on_a_regular_clock_have_their_closed_form():
     )
 
 
+def test_a_spare_tone_is_shrunk_and_the_fit_is_still_as_close_as_prewhitening():
+    rng = np.random.default_rng(1)
+    t = np.sort(rng.random(60))
+    y = tone(t, 17, 2) + tone(t, 41, 2, 1) + 0.1 * rng.normal(size=60)
+    signal = fourier.recover(t, y, 3, 100)
+    assert signal.amplitudes == pytest.approx([2, 2, 0], abs=0.04)
+    assert signal.amplitudes[2] < 0.01
+    assert np.sqrt(np.mean((signal.predict(t) - y) ** 2)) == pytest.approx(signal.rmse)
+    assert signal.rmse <= 1.0001 * list(prewhitening(t, y, 3, 100))[-1]
+
+
 def test_a_tone_asked_for_in_vain_is_flagged():
     t, y = two_runs_of_nights(np.random.default_rng(0), 2)
     first, second, third = fourier.recover(t, y, 3, 2).false_alarm_probabilities

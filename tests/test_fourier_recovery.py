@@ -119,6 +119,21 @@ def test_nearly_colliding_tones_are_resolved_without_noise(gap):
     assert signal.frequencies == pytest.approx([17, 17 + gap], abs=gap / 100)
 
 
+def test_a_tone_beyond_the_band_does_not_stall_the_others():
+    t = np.sort(np.random.default_rng(0).random(100))
+    y = tone(t, 30.2, 2, 1) + tone(t, 28.9) + tone(t, 9.3)
+    signal = fourier.recover(t, y, 3, 30)
+
+    def residual(frequencies):
+        angles = 2 * np.pi * np.outer(t, frequencies)
+        A = np.column_stack([np.cos(angles), np.sin(angles), np.ones(100)])
+        return y - A @ np.linalg.lstsq(A, y)[0]
+
+    best = least_squares(residual, signal.frequencies.clip(0, 30), bounds=(0, 30), xtol=1e-14)
+    assert signal.frequencies.max() == pytest.approx(30)
+    assert signal.rmse <= (1 + 1e-7) * np.linalg.norm(best.fun) / 10
+
+
 def test_complex_tones_keep_their_signs():
     y = 1j + 2 * np.exp(-2j * np.pi * 0.11 * UNEVEN) + 1j * np.exp(2j * np.pi * 0.11 * UNEVEN)
     signal = fourier.recover(UNEVEN, y, max_frequency=0.5)

@@ -235,6 +235,14 @@ def test_leverage_draws_from_any_law_weigh_up_to_that_law(name):
     assert_allclose(first, (points[:, 1] - law.mean()) / law.std(), rtol=1e-7, atol=1e-7)
 
 
+def test_a_table_reaches_as_far_as_the_tail_needs_and_scipy_allows():
+    heavy = ar.Polynomials(6, measure=stats.lognorm(1)).laws[0]  # Stieltjes and Wigert's recurrence
+    k = np.arange(1, 7)
+    assert_allclose(heavy.off_diagonal**2, np.exp(3 * k - 2) * np.expm1(k), rtol=1e-6)
+    light = ar.Polynomials(3, measure=stats.wald()).laws[0]
+    assert_allclose([light.diagonal[0], light.off_diagonal[0]], 1, rtol=1e-6)
+
+
 def test_a_model_in_the_users_units_is_saved_without_scipy_objects(tmp_path):
     histogram = stats.rv_histogram(([1, 3, 2], [100, 101, 103, 106]), density=True)
     space = ar.Polynomials(2, measure=[stats.norm(10, 2), histogram])

@@ -10,8 +10,8 @@ from activereg.fourier.bounds import kappa_bound, tau_bound
 from activereg.fourier.checks import ends, series
 
 MAX_BUDGET = 10_000_000
-LONGEST_BURST = 5  # longer ones cancel no more of the slow noise
-LEAST_CELLS, CELLS_PER_TONE = 30, 12  # fewer leave too few distinct times to tell tones from aliases
+LONGEST_BURST = 5  # differences within a burst cancel slow noise
+LEAST_CELLS, CELLS_PER_TONE = 30, 12  # fewer cells misjudge the norms of signals
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -17,6 +17,7 @@ from activereg.saving import Saved
 
 # Normal scores at which a table may end. Heavy tails need the last, where SciPy fails for some light ones.
 TABLE_ENDS = 9, 18, 36
+POINTS_PER_DEGREE, SIZES = 128, (2**12, 2**15)  # of a table, whose quantiles are then right to 1e-10
 NEGLIGIBLE, TOLERABLE = 1e-10, 1e-3  # masses of Σ p_k² D at a table's ends
 # With an unbounded law, τ reaches exp(2 degree) or more where D' has its mass, and τ² must not overflow.
 MAX_UNBOUNDED_DEGREE = 150
@@ -72,7 +73,7 @@ class QuantileTable:
         with catch_warnings(action="ignore"), suppress(OverflowError):  # SciPy's, about far tails
             neglected = np.inf
             for last in TABLE_ENDS:
-                scores, points, masses = self._table(last, np.clip(128 * degree, 2**12, 2**15))
+                scores, points, masses = self._table(last, np.clip(POINTS_PER_DEGREE * degree, *SIZES))
                 diagonal, off_diagonal, shares = _lanczos(points, masses, degree)
                 at_the_ends = shares[(scores < scores[0] + 1) | (scores > scores[-1] - 1)].sum()
                 if at_the_ends < neglected:
