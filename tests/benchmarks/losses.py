@@ -21,8 +21,6 @@ from activereg.fitting.losses.solvers import least_absolute
 from activereg.samplers.lewis import lewis_weights
 from activereg.studies import datasets
 
-TUNED_ON = {"churn", "default", "health_insurance", "spam", "abalone", "airfoil", "bike_sharing"}
-TUNED_ON |= {"california_housing", "concrete", "diamonds", "power_plant", "wine_quality"}
 TRIALS, BATCHES = 60, 4
 WILD_SHARE, WILD_SIZE = 0.05, 20  # the size is in standard deviations of the labels
 
@@ -31,7 +29,7 @@ class Table:
     """A pool with its labels, and the best fit to all of them in some loss."""
 
     def __init__(self, name, frame, y, loss):
-        self.name, self.y, self.loss = name if name in TUNED_ON else f"{name} (held out)", y, loss
+        self.name, self.y, self.loss = name, y, loss
         columns = pd.get_dummies(frame.iloc[:, :-1], drop_first=True).to_numpy(float)
         is_binary = [len(np.unique(column)) <= 2 for column in columns.T]
         self.scaled = (columns - columns.mean(axis=0)) / np.where(is_binary, 0.5, columns.std(axis=0))

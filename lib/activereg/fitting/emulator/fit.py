@@ -18,7 +18,7 @@ from activereg.fitting.solution import Solution
 VARIANTS = [("gaussian", True), ("gaussian", False), ("matern", True)]
 # It overfits noisy labels, so its RMSE must look this much smaller than the other fit's: for inputs that were
 # drawn, and for measured ones, whose labels are seldom exact.
-MARGIN, MEASURED_MARGIN = 1.25, 2
+MARGIN, MEASURED_MARGIN = 1.1, 2
 # The fitted hyperparameters make leave-one-out residuals too small, by 1 + (OPTIMISM × inputs / labels)².
 OPTIMISM = 4
 # Without noise, most of the error lies in corners that few labels see. Its estimate's logarithm then has this
