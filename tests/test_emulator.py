@@ -96,7 +96,7 @@ GAUSSIAN, PLAIN, MATERN = emulator.VARIANTS
         (("OTL circuit", 60, 0), emulator, "VARIANTS", [PLAIN, MATERN], 0.7),
         (("Friedman", 100, 0), emulator, "VARIANTS", [GAUSSIAN, MATERN], 0.7),
         (("Sobol G", 90, 0), emulator, "VARIANTS", [GAUSSIAN, PLAIN], 0.9),
-        (("wing weight", 60, 1), emulator, "MARGIN", 0.5, 0.9),
+        (("wing weight", 60, 1), emulator, "MARGIN", -5, 0.9),
     ],
 )
 def test_each_constant_lowers_the_error(problem, module, name, without, most, monkeypatch):
@@ -129,7 +129,7 @@ def test_pure_noise_leaves_the_emulator_little_say():
 @pytest.mark.parametrize("always_emulate", [False, True])
 def test_few_calls_do_not_claim_a_small_error(always_emulate, monkeypatch):
     if always_emulate:
-        monkeypatch.setattr(emulator, "MARGIN", 0)
+        monkeypatch.setattr(emulator, "MARGIN", -np.inf)
     ratios = []
     for name in "wing weight", "piston", "Friedman", "borehole":
         f = SIMULATORS[name]

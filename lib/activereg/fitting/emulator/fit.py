@@ -16,9 +16,9 @@ from activereg.fitting.solution import Solution
 
 # The correlation's shape, and whether to take powers. Each is by far the best for some simulators.
 VARIANTS = [("gaussian", True), ("gaussian", False), ("matern", True)]
-# It overfits noisy labels, so its RMSE must look this much smaller than the other fit's: for inputs that were
-# drawn, and for measured ones, whose labels are seldom exact.
-MARGIN, MEASURED_MARGIN = 1.1, 2
+# It overfits noisy labels, so its RMSE must look exp(margin / √labels) times smaller than the other fit's.
+# The margin is larger for measured inputs than for drawn ones, as their labels are seldom exact.
+MARGIN, MEASURED_MARGIN = 1.4, 4.5
 # The fitted hyperparameters make leave-one-out residuals too small, by 1 + (OPTIMISM × inputs / labels)².
 OPTIMISM = 4
 # Without noise, most of the error lies in corners that few labels see. Its estimate's logarithm then has this
@@ -56,7 +56,8 @@ def with_emulator(design: Design, labels: Array, other: Solution, noise: float) 
     optimism = 1 + (OPTIMISM * len(columns) / len(labels)) ** 2
     residuals = optimism * residuals
     margin = MEASURED_MARGIN if is_measured else MARGIN
-    is_better = margin**2 * mean_square(residuals) < mean_square(other.residuals)
+    handicap = np.exp(margin / np.sqrt(len(labels)))
+    is_better = mean_square(handicap * residuals) < mean_square(other.residuals)
     if not is_better:
         return other
 
