@@ -139,7 +139,8 @@ def _shrunk(samples: Samples, fit: Fits, alarms: Array) -> Fits:
         return fit
     unit_energy = 0.5 if samples.real else 1
     # A tone of a cluster has a large false-alarm probability, but far more energy than a peak of noise.
-    growth = unit_energy * amplitudes**2 / fit.loss[0]
+    own_share = degrees / samples.degrees_of_freedom(0)  # the other tones could take over the rest
+    growth = own_share * unit_energy * amplitudes**2 / fit.loss[0]
     by_energy = samples.independent_frequencies * (1 + growth) ** (-degrees / 2)
     odds = np.minimum(alarms, by_energy) * np.maximum(np.mean(amplitudes**2) / amplitudes**2 - 1, 0)
     shrunk = fit
