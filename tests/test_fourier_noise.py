@@ -193,6 +193,15 @@ def test_errors_on_a_regular_clock_have_their_closed_form():
     )
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_a_tone_more_fits_no_worse_when_samples_barely_suffice(seed):
+    rng = np.random.default_rng(seed)
+    t, y = rng.random(15), np.cumsum(rng.normal(size=15))
+    fewer, more = (fourier.recover(t, y, tones, [0.3, 10][seed % 2]) for tones in (3, 4))
+    assert more.rmse <= 1.0001 * fewer.rmse
+    assert np.sqrt(np.mean((more.predict(t) - y) ** 2)) == pytest.approx(more.rmse, rel=1e-3)
+
+
 def test_a_spare_tone_is_shrunk_and_the_fit_is_still_as_close_as_prewhitening():
     rng = np.random.default_rng(1)
     t = np.sort(rng.random(60))

@@ -74,7 +74,7 @@ def recover(
     else:
         likeliest, closest = search(samples, tones, tones)
     fit = _converged(samples, likeliest)
-    closest = fit if closest.loss == likeliest.loss else refine(samples, closest)
+    closest = fit if closest.loss == likeliest.loss else _converged(samples, closest)
     evidence = weigh(samples, fit)
     if tones and evidence.suspects_drift:
         fit = _converged(samples, without_drift(samples, fit, most))
@@ -160,7 +160,9 @@ def _with_drift(samples: Samples, signal: Signal, closest: Fits, most: int) -> S
     periodogram, fit, loss = Periodogram(rest), trend_alone(rest), (rmse / rest.unit) ** 2
     while fit.tones < most and (fit.tones < DRIFT_TONES or fit.loss[0] > loss):
         fit = project(rest, add_tone(periodogram, fit, 1))
-    shrinkage = np.sqrt(max(loss - fit.loss[0], 0) / (1 - fit.loss[0]))
+    if not fit.loss[0] < loss < 1:  # too few samples, or too narrow a band, for other peaks to gain as much
+        return _signal(samples, closest, weigh(samples, closest), signal.frequencies.size)
+    shrinkage = np.sqrt((loss - fit.loss[0]) / (1 - fit.loss[0]))
     residual = fit.residual + shrinkage * (rest.target - fit.residual)
     fit = fit._replace(amplitudes=(1 - shrinkage) * fit.amplitudes, residual=residual)
     drift = _signal(rest, fit, Evidence(rest, np.ones(fit.tones), False))
