@@ -236,7 +236,7 @@ def test_no_row_of_a_single_column_passes_for_a_title(pool):
 
 
 def test_a_row_past_the_limit_is_refused_as_such(pool):
-    with pytest.raises(ValueError, match="a row past the limit of 16 MiB"):
+    with pytest.raises(ValueError, match="a row past the limit of 4 MiB"):
         pool(CLEAN.replace("R2", "R" * 40_000_000))
 
 
