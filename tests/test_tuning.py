@@ -99,6 +99,16 @@ def misses_of_a_long_tail():
     return 1 - coverage(designs(pool, 50, "balanced", 60, np.random.default_rng(0)), y)
 
 
+def misses_near_the_rank_of_a_table():
+    pool, y = shipped("randhie")
+    return 1 - coverage(designs(pool, 12, "balanced", 100, np.random.default_rng(0)), y)
+
+
+def misses_near_the_rank_of_a_surface():
+    pool, y = surface(lambda z: np.abs(z).sum(axis=1), 5)
+    return 1 - coverage(designs(pool, 26, "balanced", 20, np.random.default_rng(0)), y)
+
+
 def uneven_weights_of_random_rows():
     pool, rng = ar.Pool(skewed(2000, 6)), np.random.default_rng(0)
     runs = [ar.select(pool, 0, labeled=rng.permutation(2000)[:60]) for _ in range(10)]
@@ -140,6 +150,8 @@ ABLATIONS = [
     ("fitting.guess.NODES_PER_DIMENSION", 0, far_under_the_rank),
     ("fitting.processes.hyperparameters.TREND_POWER", 0, kink_at_a_high_degree),
     ("fitting.error.TAIL_ALLOWANCE", 0, misses_of_a_long_tail),
+    ("fitting.sandwich.UP_DEVIATION", 0, misses_near_the_rank_of_a_table),
+    ("fitting.sandwich.DOWN_DEVIATION", 0, misses_near_the_rank_of_a_surface),
 ]
 
 

@@ -9,6 +9,10 @@ from activereg.designs.design import Design
 from activereg.fitting import error, least_squares
 from activereg.fitting.solution import Solution
 
+# With few labels, leaving one out may cost far more than the fit's true error, or far less. So the error's
+# logarithm has these further deviations: per unit of the fit's optimism, and of the avoidable share.
+DOWN_DEVIATION, UP_DEVIATION = 0.5, 1
+
 
 def least_squares_solution(design: Design, labels: Array, weights: Array) -> Solution:
     """Return the paper's fit with its error."""
@@ -50,7 +54,6 @@ def assessed(
     avoidable = avoidable_share * left_out_mean
     estimate = error.estimate(design, fitted_losses, left_out_losses, avoidable, residuals)
     if len(design) != space.size:
-        # With few labels, leaving one out may cost far more than the fit's true error, or far less.
         optimism = abs(np.log(left_out_mean / fitted_mean))
-        estimate = error.widened(estimate, down=optimism / 2, up=avoidable_share)
+        estimate = error.widened(estimate, down=DOWN_DEVIATION * optimism, up=UP_DEVIATION * avoidable_share)
     return Solution(coordinates, left_out, covariance, error.unbounded_if_alike(estimate, design, labels))
