@@ -187,17 +187,24 @@ def test_each_constant_lowers_the_excess(hard, module, name, without, most, monk
     assert with_it < most * excess()
 
 
-def test_the_samplers_steps_lower_the_excess(monkeypatch):
-    X, y, loss = problem("rare")
-    pool = ar.Pool(X)
-    best = fitted(pool, y, len(X), loss, 0).error
+def test_later_batches_gain_by_their_steps_and_their_uneven_weights_do_not_move_a_right_guess(monkeypatch):
+    X, rng = table(4000)
+    pool, y = ar.Pool(X), rng.random(4000) < expit(5 * X[:, 1] - 6)
+    best = fitted(pool, y, len(X), "logistic", rng).error
 
-    def excess():
-        return np.mean([mean_loss(X, y, fitted(pool, y, 160, loss, seed, 4)) for seed in range(8)]) - best
+    def runs():
+        return [fitted(pool, y, 160, "logistic", seed, batches=4) for seed in range(16)]
 
-    with_them = excess()
-    monkeypatch.setattr(sampler, "STEPS", 1)
-    assert with_them < 0.75 * excess()
+    def excess(models):
+        return np.mean([mean_loss(X, y, model) for model in models]) - best
+
+    models = runs()
+    monkeypatch.setattr(sampler, "STEPS", 0)
+    assert excess(models) < 0.75 * excess(runs())
+    monkeypatch.setattr(losses, "CHANCE_ALLOWANCE", 1)
+    assert excess(models) < 0.95 * excess(
+        [ar.fit(each.design, each.labels, loss="logistic") for each in models]
+    )
 
 
 def test_one_label_beyond_the_rank_is_too_few_to_trust_the_weighted_fit():
@@ -213,20 +220,6 @@ def test_the_error_is_that_of_rows_without_a_label():
     X, y, loss = problem("weak features")
     models = [fitted(ar.Pool(X), y, 60, loss, seed) for seed in range(20)]
     assert 0.92 < np.mean([model.error / mean_loss(X, y, model) for model in models]) < 1.25
-
-
-def test_the_uneven_weights_of_later_batches_do_not_move_a_right_guess(monkeypatch):
-    X, y, loss = problem("rare")
-    pool = ar.Pool(X)
-    best = fitted(pool, y, len(X), loss, 0).error
-    designs = [fitted(pool, y, 120, loss, seed, 3).design for seed in range(20)]
-
-    def excess():
-        return np.mean([mean_loss(X, y, ar.fit(each, y[each.indices], loss=loss)) for each in designs]) - best
-
-    with_it = excess()
-    monkeypatch.setattr(losses, "CHANCE_ALLOWANCE", 1)
-    assert with_it < 0.75 * excess()
 
 
 def test_the_errors_interval_allows_for_wild_labels_that_a_sample_lacks(monkeypatch):

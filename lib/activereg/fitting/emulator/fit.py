@@ -73,7 +73,7 @@ def _candidate(inputs: Array, columns: Array, labels: Array, shape: str, has_pow
     order = np.random.default_rng(0).permutation(len(labels))
     prior = Search(inputs[:, columns], labels, order[:SEARCH_LABELS], shape, has_powers).most_probable()
     used = order[:MOST_LABELS]
-    places = prior.input_scale(inputs[used][:, columns])
+    places = prior.input_scale(inputs[np.ix_(used, columns)])
     likelihood = prior.likelihood(prior.kernel(places, places), labels[used])
     emulator = Emulator(columns, prior, places, likelihood.duals, likelihood.coefficients[0])
 
