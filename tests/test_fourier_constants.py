@@ -105,7 +105,7 @@ CASES = [
     (search, "NEARBY", 1e9, pair, 9),
     (search, "BEAM_WIDTH", 8, scarce, 18),
     (search, "PEAKS", 1, scarce, 0),
-    (search, "LEADERS", 1, cluster, 29),
+    (search, "CLUSTERED", 0, cluster, 0),
     (search, "SHIFTS", np.array([0]), cluster, 1),
     (search, "CERTAIN", 1, scarce, 0),
     (search, "FEW", 0, uncounted, 0),

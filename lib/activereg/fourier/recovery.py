@@ -142,7 +142,8 @@ def _shrunk(samples: Samples, fit: Fits, alarms: Array) -> Fits:
     own_share = degrees / samples.degrees_of_freedom(0)  # the other tones could take over the rest
     growth = own_share * unit_energy * amplitudes**2 / fit.loss[0]
     by_energy = samples.independent_frequencies * (1 + growth) ** (-degrees / 2)
-    odds = np.minimum(alarms, by_energy) * np.maximum(np.mean(amplitudes**2) / amplitudes**2 - 1, 0)
+    weakness = np.maximum(np.mean(amplitudes**2) / amplitudes**2 - 1, 0)
+    odds = weakness * np.minimum(alarms, by_energy)
     shrunk = fit
     for _ in range(PRIOR_ROUNDS):
         prior_variance = max(1, np.mean(np.abs(shrunk.amplitudes) ** 2))

@@ -15,7 +15,7 @@ NEARBY = 7  # the independent frequencies at which noise could pass for a tone's
 BEAM_WIDTH = 48
 WORK = 4e5  # operations for each tone: this narrows the beam on large problems, which have few false peaks
 PEAKS = 4  # tried from each residual
-LEADERS = 3  # the fits of a beam whose strongest tone is tried as a cluster
+CLUSTERED = 0.25  # the tones that are tried as clusters, as a share of the beam's width
 SHIFTS = np.array([-3, -1.5, 0, 1.5, 3])  # in cycles: a narrow spike hardly shows where its cluster lies
 ALIASED = 0.6  # at times that correlate distant tones this much, the highest peak may be an alias
 # With so few degrees of freedom and so much loss left, missing tones hide each other, and none pays its
@@ -89,24 +89,25 @@ def _grow(periodogram: Periodogram, least: int, most: int, prewhitened: list[Fit
         width = _beam_width(periodogram, tones) if prewhitened else 1
         guesses = [add_tone(periodogram, beam, min(PEAKS, width))]
         guesses += [fit.frequencies for fit in prewhitened if fit.tones == tones]
-        if width > 1 and beam.tones:
-            leaders = zip(beam.frequencies[:LEADERS], beam.amplitudes[:LEADERS], strict=True)
-            guesses += [_clusters(*leader).clip(*samples.band) for leader in leaders]
+        # The strongest tones of the first fits are each tried as a cluster.
+        strongest_first = np.take_along_axis(beam.frequencies, np.argsort(-np.abs(beam.amplitudes)), axis=1)
+        for number, tone in enumerate(strongest_first.flat[: int(CLUSTERED * width)]):
+            guesses.append(_clusters(beam.frequencies[number // beam.tones], tone).clip(*samples.band))
         fits = _prune(samples, project(samples, np.vstack(guesses)), width + 1)
         beams.append(_prune(samples, refine(samples, fits, roughly=True), width))
     return beams
 
 
-def _clusters(frequencies: Array, amplitudes: Array) -> Array:
-    """Replace the strongest tone and its neighbours by a cluster with a tone more, at each shift."""
-    strongest = frequencies[np.abs(amplitudes).argmax()]
-    others = frequencies[np.abs(frequencies - strongest) > np.ptp(SHIFTS)]
+def _clusters(frequencies: Array, tone: float) -> Array:
+    """Replace a tone and its neighbours by a cluster with a tone more, at each shift."""
+    others = frequencies[np.abs(frequencies - tone) > np.ptp(SHIFTS)]
     offsets = np.arange(frequencies.size + 1 - others.size) / 2  # half a cycle apart
-    clusters = strongest + SHIFTS[:, None] + offsets - offsets.mean()
+    clusters = tone + SHIFTS[:, None] + offsets - offsets.mean()
     return np.hstack([np.tile(others, (SHIFTS.size, 1)), clusters])
 
 
 def _beam_width(periodogram: Periodogram, tones: int) -> int:
+    tones = max(tones, 3)  # a fit of fewer costs about as much
     work_of_a_fit = tones * (periodogram.samples.x.size * tones + periodogram.size / 2)
     return int(np.clip(WORK / work_of_a_fit, 1, BEAM_WIDTH))
 
