@@ -39,8 +39,8 @@ def false_alarms(samples: Samples, fit: Fits) -> Array:
     # Without a tone, the loss would grow by this share, once the others adapt.
     growth = np.abs(fit.amplitudes[0] ** 2 * np.linalg.inv(own_blocks)[:, 0, 0]) / max(fit.loss[0], EXACT)
     degrees = samples.degrees_of_freedom(fit.tones) + 1  # the search over the frequency is counted below
-    time_variance = np.cov(samples.x, aweights=samples.weights, ddof=0)
-    bandwidth = np.ptp(samples.band) * np.sqrt(4 * np.pi * time_variance)
+    time_variance = samples.x**2 @ samples.root_weights**2 - (samples.x @ samples.root_weights**2) ** 2
+    bandwidth = (samples.band[1] - samples.band[0]) * np.sqrt(4 * np.pi * time_variance)
     # Noise passes the level at the band's first frequency, or crosses it later so many times on average.
     at_first = (1 + growth) ** (-degrees / 2)
     crossings = bandwidth * poch((degrees + 1) / 2, 0.5) * at_first * np.sqrt(growth)
@@ -62,10 +62,8 @@ def standard_errors(samples: Samples, fit: Fits, modelled: Samples) -> Array:
 
 def _linearised(samples: Samples, fit: Fits) -> tuple[Array, Array]:
     """Return the derivatives in amplitude, phase and frequency of unit tones, and their Gram inverse."""
-    jacobian = np.empty((3 * fit.tones, samples.x.size), samples.y.dtype)
-    for tone, phase in enumerate(np.angle(fit.amplitudes[0])):
-        wave = waves(samples.x, fit.frequencies[0, tone]) * np.exp(1j * phase)
-        derivatives = np.array([wave, 1j * wave, 2j * np.pi * samples.x * wave])
-        jacobian[3 * tone : 3 * tone + 3] = samples.regressors(derivatives)
+    unit_tones = waves(samples.x, fit.frequencies[0]) * np.exp(1j * np.angle(fit.amplitudes.T))
+    derivatives = [samples.regressors(factor * unit_tones) for factor in (1, 1j, 2j * np.pi * samples.x)]
+    jacobian = np.stack(derivatives, axis=1).reshape(-1, samples.x.size)
     gram = (jacobian @ jacobian.conj().T).real
     return jacobian, np.linalg.inv(gram + EXACT * np.eye(len(gram)))

@@ -65,8 +65,8 @@ class Periodogram:
 
         Parabolas give their tops, since the trial frequencies may favour an alias over the true tone.
         """
-        padded = np.pad(self.power(residuals), [(0, 0), (1, 1)], mode="reflect")
-        power = padded[:, 1:-1]
+        power = self.power(residuals)
+        padded = np.hstack([power[:, 1:2], power, power[:, -2:-1]])  # reflected at the ends
         heights = np.where((power > padded[:, :-2]) & (power >= padded[:, 2:]), power, 0)
         rows, trials = np.arange(len(power)), np.empty((count + SPARE_PEAKS, len(power)), int)
         for order in range(len(trials)):

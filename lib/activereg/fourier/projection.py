@@ -64,7 +64,9 @@ def project(samples: Samples, frequencies: Array, ridge: Array | float = LEAST_R
         return Fits(*map(np.concatenate, zip(*halves, strict=True)))
     exponentials = waves(samples.x, frequencies)
     design = design_matrix(samples, exponentials)
-    adjoint, ridge = design.conj().mT, np.resize(ridge, design.shape[1])  # a cosine and its sine share one
+    adjoint, ridge = design.conj().mT, np.full(tones, ridge)
+    if samples.real:
+        ridge = np.concatenate([ridge, ridge])  # a cosine and its sine share one
     inverse = np.linalg.inv(design @ adjoint + np.diag(ridge))
 
     def regress(rows: Array) -> tuple[Array, Array]:

@@ -1,5 +1,6 @@
 """The search for frequencies: prewhitening, then a beam search, and both again under correlated noise."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -37,7 +38,8 @@ def search(samples: Samples, least: int, most: int) -> tuple[Fits, Fits]:
         is_in_doubt = periodogram.aliasing > ALIASED or (false_alarms(samples, fit) > CERTAIN).any()
         if is_in_doubt or (least < most and _may_hide_tones(samples, fit)):
             beams = _grow(periodogram, least, most, beams)
-    return _likeliest(samples, beams, least), beams[-1].take(0)
+            fit = _likeliest(samples, beams, least)
+    return fit, beams[-1].take(0)
 
 
 def significant_tones(samples: Samples, most: int) -> Fits:
@@ -82,28 +84,32 @@ def _grow(periodogram: Periodogram, least: int, most: int, prewhitened: list[Fit
     samples = periodogram.samples
     beams = [trend_alone(samples)]
     for tones in range(1, most + 1):
-        beam, likeliest = beams[-1], _likeliest(samples, beams, least)
-        lookahead = LOOKAHEAD if prewhitened and _may_hide_tones(samples, likeliest) else 1
-        if beam.loss[0] <= EXACT or tones > likeliest.tones + lookahead:
+        beam = beams[-1]
+        if beam.loss[0] <= EXACT:
             break
+        if tones > least:
+            likeliest = _likeliest(samples, beams, least)
+            lookahead = LOOKAHEAD if prewhitened and _may_hide_tones(samples, likeliest) else 1
+            if tones > likeliest.tones + lookahead:
+                break
         width = _beam_width(periodogram, tones) if prewhitened else 1
         guesses = [add_tone(periodogram, beam, min(PEAKS, width))]
         guesses += [fit.frequencies for fit in prewhitened if fit.tones == tones]
-        # The strongest tones of the first fits are each tried as a cluster.
-        strongest_first = np.take_along_axis(beam.frequencies, np.argsort(-np.abs(beam.amplitudes)), axis=1)
-        for number, tone in enumerate(strongest_first.flat[: int(CLUSTERED * width)]):
-            guesses.append(_clusters(beam.frequencies[number // beam.tones], tone).clip(*samples.band))
+        if width > 1:
+            guesses += _clusters(beam, int(CLUSTERED * width), samples.band)
         fits = _prune(samples, project(samples, np.vstack(guesses)), width + 1)
         beams.append(_prune(samples, refine(samples, fits, roughly=True), width))
     return beams
 
 
-def _clusters(frequencies: Array, tone: float) -> Array:
-    """Replace a tone and its neighbours by a cluster with a tone more, at each shift."""
-    others = frequencies[np.abs(frequencies - tone) > np.ptp(SHIFTS)]
-    offsets = np.arange(frequencies.size + 1 - others.size) / 2  # half a cycle apart
-    clusters = tone + SHIFTS[:, None] + offsets - offsets.mean()
-    return np.hstack([np.tile(others, (SHIFTS.size, 1)), clusters])
+def _clusters(beam: Fits, count: int, band: tuple[float, float]) -> Iterator[Array]:
+    """For each strong tone of the first fits, replace it and its neighbours by a cluster of one more."""
+    for number, tone in enumerate(np.argsort(-np.abs(beam.amplitudes)).flat[:count]):
+        frequencies = beam.frequencies[number // beam.tones]
+        others = frequencies[np.abs(frequencies - frequencies[tone]) > np.ptp(SHIFTS)]
+        offsets = np.arange(beam.tones + 1 - others.size) / 2  # half a cycle apart
+        clusters = frequencies[tone] + SHIFTS[:, None] + offsets - offsets.mean()
+        yield np.hstack([np.tile(others, (SHIFTS.size, 1)), clusters.clip(*band)])
 
 
 def _beam_width(periodogram: Periodogram, tones: int) -> int:
