@@ -126,7 +126,10 @@ def two_batches(rng):
 
 def worst_attack(pool, budget, sampler, fit, rng):
     """Return the attack with the largest mean factor, chosen on some runs and scored on others."""
-    watched, trial, final = (designs(pool, budget, sampler, runs, rng) for runs in RUNS[sampler])
+    counts = list(RUNS[sampler])
+    if sampler == "balanced":  # the smaller the budget, the rarer such a run
+        counts[-1] *= 8 if budget < 10 * pool.rank else 1
+    watched, trial, final = (designs(pool, budget, sampler, runs, rng) for runs in counts)
     labels = attacks(watched, rng)
     means = {name: excesses(trial, y, fit).mean() for name, y in labels.items()}
     best = sorted(means, key=means.get)[-2:]

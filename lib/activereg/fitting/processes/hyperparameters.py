@@ -11,7 +11,7 @@ from activereg.geometry import squared_distances
 PRIORS = {"noise": (0.1, 3.5), "linear": (8.0, 1.0), "additive": (0.1, 2.0), "scale": (0.8, 1.2)}
 RELEVANCE = 1.0  # the same deviation for each input's own scale
 LABELS_PER_INPUT = 3  # with fewer it shrinks, or the search would find relevance in any labels
-SHEAR = 0.6  # about the deviation of all shears into one axis, together
+SHEAR = 1.0  # the deviations of all shears into one axis add up to this
 SCREENED_RELEVANCE = 3.5  # in deviations: where the search starts the input that the screen picks
 CUTOFF = 4  # no parameter strays more deviations than this, which keeps covariances invertible
 FEW_INPUTS = 10  # with more, the axes are not sheared
