@@ -92,7 +92,7 @@ GAUSSIAN, PLAIN, MATERN = emulator.VARIANTS
         (("Ishigami", 90, 0), prior, "START_LENGTH", 0, 0.5),
         (("corner peak", 50, 0), prior, "STEPS", 30, 0.5),
         (("borehole", 50, 0), powers, "EXTRAPOLATION", 1, 0.7),
-        (("corner peak", 50, 0), powers, "LEAST_SYMMETRY", 0, 0.5),
+        (("corner peak", 50, 0), powers, "MIN_SYMMETRY", 0, 0.5),
         (("OTL circuit", 60, 0), emulator, "VARIANTS", [PLAIN, MATERN], 0.7),
         (("Friedman", 100, 0), emulator, "VARIANTS", [GAUSSIAN, MATERN], 0.7),
         (("Sobol G", 90, 0), emulator, "VARIANTS", [GAUSSIAN, PLAIN], 0.9),
@@ -181,7 +181,7 @@ def test_a_batch_goes_where_the_labels_show_most_to_learn():
         space, lambda x: np.exp(3 * x[:, 0] + np.sin(4 * x[:, 1]) * (2 + x[:, 0]) / 2), 30, method="flexible"
     )
     assert np.mean(ar.select(space, 40, after=model, rng=1).new[:, 0] > 0) > 0.62
-    assert len(ar.select(space, sampler.MOST_BATCH + 1, after=model, rng=1).new) == sampler.MOST_BATCH + 1
+    assert len(ar.select(space, sampler.MAX_BATCH + 1, after=model, rng=1).new) == sampler.MAX_BATCH + 1
 
 
 def test_a_noisy_table_never_meets_the_emulator(monkeypatch):
@@ -237,7 +237,7 @@ def test_intervals_close_at_a_label_and_open_far_from_all(circuit):
 
 def test_labels_past_those_that_are_conditioned_on_are_held_out(monkeypatch):
     monkeypatch.setattr(emulator, "SEARCH_LABELS", 40)
-    monkeypatch.setattr(emulator, "MOST_LABELS", 80)
+    monkeypatch.setattr(emulator, "MAX_LABELS", 80)
     model = fitted(ar.Polynomials(1, measure=otl_circuit.laws), otl_circuit, 120, method="flexible")
     X = otl_circuit.sobol_points(1024, rng=1)
     assert 0.4 < rmse(model, X, otl_circuit(X)) / model.rmse < 2.5

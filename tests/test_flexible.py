@@ -201,7 +201,7 @@ def test_intervals_widen_with_the_noise_and_away_from_the_labels():
 
 
 def test_the_shares_are_the_least_penalised_error_over_the_simplex(monkeypatch):
-    monkeypatch.setattr(stacking, "LEAST_SHARE", 0)
+    monkeypatch.setattr(stacking, "MIN_SHARE", 0)
     rng = np.random.default_rng(0)
     residuals = rng.standard_normal((30, 1)) + rng.standard_normal((30, 3)) * [0.5, 1, 3]
     prior, unit = np.array([0, 0.8, 0.2]), (residuals**2).mean(axis=0).min()

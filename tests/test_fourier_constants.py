@@ -116,7 +116,7 @@ CASES = [
     (evidence, "SLOW", 0, tone_behind_drift, 4),
     (samples, "CORRELATIONS", [0.5], tone_behind_drift, 3),
     (samples, "LENGTHS", 2, tide_in_weather, 2),
-    (samples, "LEAST_GAIN", 0, independent_noise_is_not_whitened, 10),
+    (samples, "MIN_GAIN", 0, independent_noise_is_not_whitened, 10),
     (periodogram, "TRIALS_PER_CYCLE", 1, scarce, 4),
     (periodogram, "PROBES", 1, tide_in_weather, 0),
     (periodogram, "SPARE_PEAKS", 0, alias_on_a_large_grid, 4),
@@ -124,7 +124,7 @@ CASES = [
     (recovery, "NEGLIGIBLE", 0, weak_tone_without_drift, 0),
     (recovery, "DRIFT_TONES", 0, spare_tone, 8),
     (times, "LONGEST_BURST", 1, tide_in_weather, 2),
-    (times, "LEAST_CELLS", 1, partial(norm_is_kept, 1, 50), 2),
+    (times, "MIN_CELLS", 1, partial(norm_is_kept, 1, 50), 2),
     (times, "CELLS_PER_TONE", 1, partial(norm_is_kept, 10, 150), 0),
 ]
 
@@ -143,9 +143,9 @@ def test_an_input_goes_wrong_without(monkeypatch, module, name, off, succeeds, s
     [
         (search, "WORK", np.inf, lambda t, y: fourier.recover(t, y, 5, 2000)),
         (search, "MUCH_LOSS", 0, lambda t, y: fourier.recover(t[:100], y[:100], None, 50)),
-        (samples, "LEAST_SCORE", -np.inf, lambda t, y: fourier.recover(t, y, 1, 50)),
+        (samples, "MIN_SCORE", -np.inf, lambda t, y: fourier.recover(t, y, 1, 50)),
     ],
-    ids=["WORK", "MUCH_LOSS", "LEAST_SCORE"],
+    ids=["WORK", "MUCH_LOSS", "MIN_SCORE"],
 )
 def test_the_work_doubles_without(monkeypatch, module, name, off, job):
     rng, whiten, counts = np.random.default_rng(0), samples.Samples.whiten, []

@@ -68,6 +68,6 @@ def test_draws_estimate_means_without_bias_in_a_continuous_space():
 
 
 def test_too_large_a_basis_is_refused(monkeypatch):
-    monkeypatch.setattr(lewis, "MOST_ENTRIES", 10)
+    monkeypatch.setattr(lewis, "MAX_ENTRIES", 10)
     with pytest.raises(ValueError, match="16 rows × rank, past the limit of 10"):
         weights_of(np.eye(4))

@@ -163,9 +163,9 @@ def mean_loss(X, y, model):
 @pytest.mark.parametrize(
     ("hard", "module", "name", "without", "most"),
     [
-        ("curves", losses, "MOST_SHARE", 0, 0.75),
-        ("interaction", losses, "MOST_SHARE", 1, 0.95),
-        ("curves", additive, "MOST_CURVES", 0, 0.75),
+        ("curves", losses, "MAX_SHARE", 0, 0.75),
+        ("interaction", losses, "MAX_SHARE", 1, 0.95),
+        ("curves", additive, "MAX_CURVES", 0, 0.75),
         ("curves", additive, "COSINES", 1, 0.85),
         ("one feature", additive, "ROUNDS", 1, 0.75),
         ("weak features", additive, "POOLING", 1e-3, 0.9),

@@ -359,7 +359,7 @@ def test_nothing_that_a_person_wrote_is_replaced(change):
 
 
 def test_too_many_lines_are_refused_before_any_work(monkeypatch):
-    monkeypatch.setattr("activereg.tables.plans.MOST_LINES", 20)
+    monkeypatch.setattr("activereg.tables.plans.MAX_LINES", 20)
     monkeypatch.setattr(campaign, "learn_features", None)
     with pytest.raises(ValueError, match="21 lines, past the limit of 20"):
         select(21)

@@ -9,7 +9,7 @@ from activereg.spaces.base import Space
 SPLIT_PENALTY = 5
 FALSE_ALARM = 1e-3  # of the test for a linear discriminant
 # These bound the cost.
-REFERENCE_POINTS, MOST_POINTS, MOST_ENTRIES, MOST_STRATA = 4000, 2000, 2_000_000, 32
+REFERENCE_POINTS, MAX_POINTS, MAX_ENTRIES, MAX_STRATA = 4000, 2000, 2_000_000, 32
 
 
 class Strata:
@@ -27,19 +27,19 @@ class Strata:
         from sklearn.tree import DecisionTreeClassifier
 
         self._space, rng = space, np.random.default_rng(0)  # fixed, so that a history has one set of weights
-        size = int(np.clip(MOST_ENTRIES // space.width, 1000, REFERENCE_POINTS))
+        size = int(np.clip(MAX_ENTRIES // space.width, 1000, REFERENCE_POINTS))
         if space.size and space.size <= size:
             self.reference = np.arange(space.size)
         else:
             self.reference = space.sample(size, rng)
-        subsample = rng.permutation(points)[:MOST_POINTS]
+        subsample = rng.permutation(points)[:MAX_POINTS]
         self._discriminant = _discriminant(space, subsample, self.reference)
         columns = self._columns(np.concatenate([self.reference, subsample]))
         # The tree works in single precision, so it is given ranks.
         self._sorted = np.sort(columns, axis=0)
         least_gain = (SPLIT_PENALTY + np.log(columns.shape[1])) / np.log(2) / len(columns)
         self._tree = DecisionTreeClassifier(
-            criterion="entropy", max_leaf_nodes=MOST_STRATA, min_impurity_decrease=least_gain, random_state=0
+            criterion="entropy", max_leaf_nodes=MAX_STRATA, min_impurity_decrease=least_gain, random_state=0
         )
         self._tree.fit(self._ranks(columns), np.arange(len(columns)) >= len(self.reference))
         nodes = self._tree.tree_.node_count
@@ -50,7 +50,7 @@ class Strata:
         """Return the region of each point."""
         if self._tree.get_n_leaves() == 1:
             return np.zeros(len(points), int)
-        parts = in_blocks(points, self._space.width, MOST_ENTRIES)
+        parts = in_blocks(points, self._space.width, MAX_ENTRIES)
         return np.concatenate([self._tree.apply(self._ranks(self._columns(part))) for part in parts])
 
     def label_density(self, points: Array) -> Array:

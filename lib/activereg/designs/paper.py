@@ -13,10 +13,10 @@ from activereg.samplers.volume import volume
 from activereg.spaces.base import Space, require_space
 
 DRAWN = {"leverage": independent.leverage, "uniform": independent.uniform, "volume": volume}
-MOST_DRAWS = 100_000_000
-MOST_STEPS = 1_000_000
+MAX_DRAWS = 100_000_000
+MAX_STEPS = 1_000_000
 # In multiply-adds, as estimated beside each use: about a quarter of an hour on one core.
-MOST_WORK = 1e13
+MAX_WORK = 1e13
 
 
 def draw(space: Space, count: int, *, method: str = "leverage", rng: Seed = None) -> Design:
@@ -37,7 +37,7 @@ def draw(space: Space, count: int, *, method: str = "leverage", rng: Seed = None
     Costs O(s d²) at most, and "volume" O(d³ log d) more.
     """
     one_of("method", method, DRAWN)
-    count = whole_number("count", count, most=MOST_DRAWS)
+    count = whole_number("count", count, most=MAX_DRAWS)
     return Design.drawn(space, *DRAWN[method](require_space(space), count, np.random.default_rng(rng)))
 
 
@@ -77,8 +77,8 @@ def sparsify_deterministic(pool: Space, count: int) -> Design:
     """
     if (size := require_space(pool).size) is None:
         raise ValueError("pool must be a Pool: the deterministic method scores every row at each step")
-    affordable = int(MOST_WORK / ((size + 10 * pool.rank) * pool.rank * (pool.rank + 50)))
-    count = whole_number("count", count, least=pool.rank + 1, most=min(MOST_STEPS, affordable))
+    affordable = int(MAX_WORK / ((size + 10 * pool.rank) * pool.rank * (pool.rank + 50)))
+    count = whole_number("count", count, least=pool.rank + 1, most=min(MAX_STEPS, affordable))
     return Design.drawn(pool, *deterministic(pool, count, np.random.default_rng(0)))
 
 
@@ -95,7 +95,7 @@ def _step_size(space: Space, gamma: Any, epsilon: Any) -> float:
     gamma = float(value) if epsilon is None else float(value) ** 0.5 / 3
     d = space.rank
     step_cost = 50 * d if hasattr(space, "barrier_state") else 10 * d ** (7 / 3)
-    most = int(min(MOST_STEPS, MOST_WORK / step_cost))
+    most = int(min(MAX_STEPS, MAX_WORK / step_cost))
     if gamma < barrier.gamma_for(most, d):
         raise ValueError(
             f"{name}={value} at rank {d:,} needs more than the limit of {most:,} draws: "

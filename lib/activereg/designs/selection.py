@@ -28,7 +28,7 @@ SAMPLERS: dict[str, Sampler] = {
     "lewis": lewis,
 }
 FIRST_BATCH_ONLY = ("volume", "optimal")
-MOST_ENTRIES = 50_000_000  # budget × rank; thinning holds about 25 numbers for each
+MAX_ENTRIES = 50_000_000  # budget × rank; thinning holds about 25 numbers for each
 
 
 def select(
@@ -134,9 +134,9 @@ def _extended(
 
 
 def _refuse_large_budget(space: Space, budget: int) -> None:
-    if budget * max(space.width, 50) <= MOST_ENTRIES:  # which needs no rank
+    if budget * max(space.width, 50) <= MAX_ENTRIES:  # which needs no rank
         return
-    most = MOST_ENTRIES // max(space.rank, 50)
+    most = MAX_ENTRIES // max(space.rank, 50)
     if budget > most:
         raise ValueError(f"at rank {space.rank:,}, budget is {budget:,}, past the limit of {most:,}")
 

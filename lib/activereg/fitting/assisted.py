@@ -18,7 +18,7 @@ from activereg.fitting.sandwich import assessed, least_squares_solution
 from activereg.fitting.solution import Solution
 
 ROUNDING = 1e-12  # a residual this small beside the labels is not worth modelling
-LEAST_LABELS = 5  # fewer say nothing of a process or a penalty
+MIN_LABELS = 5  # fewer say nothing of a process or a penalty
 DAMPING = 6  # the correction's ridge penalty, in multiples of its own variance, which is about d/s
 TRUST_RADIUS = 0.25  # the share of the unshrunk fit's variance that shrinking may always remove
 
@@ -31,11 +31,11 @@ def assisted(design: Design, labels: Array) -> Solution:
     operator = None
     if count >= space.rank and design.rank == space.rank:
         operator = least_squares.operator(design.basis, design.weights)
-        if count < LEAST_LABELS or _is_member(design, labels, operator):
+        if count < MIN_LABELS or _is_member(design, labels, operator):
             return least_squares_solution(design, labels, design.weights)
 
     first = ridge(design.basis, design.weights, space.loadings, labels)
-    if count < LEAST_LABELS:
+    if count < MIN_LABELS:
         return assessed(design, labels, first.coordinates, first.left_out, first.leverage, None)
     influence = _influence(design)
     guessed = guess(design, labels, first, influence)

@@ -13,7 +13,7 @@ NORMAL_QUANTILE = 1.6448536269514722  # of (1 + LEVEL) / 2
 # A sample that misses the rare large errors looks both smaller and steadier than it is. Skewed residuals
 # betray such a tail, and raise the interval's upper end. The factor is calibrated on real tables.
 TAIL_ALLOWANCE = 40
-MOST_AVOIDABLE = 0.9  # of the error, so that the excess stays finite
+MAX_AVOIDABLE = 0.9  # of the error, so that the excess stays finite
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def estimate(
         if_normal = 2 * unlabelled @ weights**2
         variance = max(variance, if_normal)
         tail = if_normal * (TAIL_ALLOWANCE * _asymmetry(weights, residuals)) ** 2
-    avoidable = min(avoidable, MOST_AVOIDABLE * total)
+    avoidable = min(avoidable, MAX_AVOIDABLE * total)
     variance += 2 * (avoidable / total) ** 2 / min(design.space.rank, len(design))
     degrees_of_freedom = max(1 / np.sum(weights**2) - 1, 1)
     down, up = stdtrit(degrees_of_freedom, (1 + LEVEL) / 2) * np.sqrt([variance, variance + tail])

@@ -20,11 +20,11 @@ ROUGH, SMOOTH = Recipe(is_rough=True, most_labels=1024), Recipe(is_rough=False, 
 # Noisy labels gain nothing from the smooth process. It is tried if the leave-one-out error so far is under
 # SMALL_ERROR of the labels' variance, or if the rough process has cut that of ridge regression to LARGE_GAIN.
 SMALL_ERROR, LARGE_GAIN = 0.02, 0.4
-LEAST_SPARE_LABELS = 3  # beyond the rank, for a process that has the space as its trend
-MOST_INPUTS = 128  # with more, a process costs much and adds little to ridge regression
+MIN_SPARE_LABELS = 3  # beyond the rank, for a process that has the space as its trend
+MAX_INPUTS = 128  # with more, a process costs much and adds little to ridge regression
 # Nodes add a hundredth to the error, and have a Gram matrix near I, as far as bounds on the cost allow.
 NODES_PER_LABEL, NODES_PER_DIMENSION = 100, 40
-USUAL_NODES, MOST_NODES, MOST_ENTRIES = 20_000, 200_000, 20_000_000
+USUAL_NODES, MAX_NODES, MAX_ENTRIES = 20_000, 200_000, 20_000_000
 
 
 class Guess(NamedTuple):
@@ -39,7 +39,7 @@ def guess(design: Design, labels: Array, ridge: Ridge, influence: Array) -> Gues
     """Improve on a ridge fit, as judged by squared leave-one-out residuals with the weights `influence`."""
     space, count = design.space, len(design)
     inputs = space.inputs(design.points)
-    if inputs.shape[1] > MOST_INPUTS or (labels == labels[0]).all():
+    if inputs.shape[1] > MAX_INPUTS or (labels == labels[0]).all():
         return Guess(ridge.coordinates, design.basis @ ridge.coordinates, ridge.left_out)
 
     def size_of(residuals: Array) -> float:
@@ -51,7 +51,7 @@ def guess(design: Design, labels: Array, ridge: Ridge, influence: Array) -> Gues
     ridge_error, rough_error = size_of(ridge.left_out), size_of(processes[0].left_out)
     is_error_small = min(ridge_error, rough_error) < SMALL_ERROR * size_of(labels - labels.mean())
     is_gain_large = rough_error < LARGE_GAIN * ridge_error
-    if (is_error_small or is_gain_large) and count >= space.rank + LEAST_SPARE_LABELS:
+    if (is_error_small or is_gain_large) and count >= space.rank + MIN_SPARE_LABELS:
         processes.append(regress(SMOOTH, sample, inputs, labels, trend=design.basis))
         trends.append(processes[1].coefficients)
 
@@ -79,7 +79,7 @@ def _nodes(design: Design, gain: float) -> tuple[Array, Array]:
     """
     count = len(design)
     wanted = max(NODES_PER_LABEL * gain * count, NODES_PER_DIMENSION * design.space.rank)
-    affordable = min(max(USUAL_NODES, 20 * count), MOST_NODES, MOST_ENTRIES // design.space.width)
+    affordable = min(max(USUAL_NODES, 20 * count), MAX_NODES, MAX_ENTRIES // design.space.width)
     size = max(min(wanted, affordable), 4 * count)
     return quadrature(design.space, int(size), np.random.default_rng(0))
 

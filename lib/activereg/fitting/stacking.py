@@ -5,7 +5,7 @@ import numpy as np
 from activereg.arrays import Array
 
 PRIOR_LABELS = 15  # the worth of the prior shares
-LEAST_SHARE = 0.12  # a member with less is not worth the time that it takes to predict
+MIN_SHARE = 0.12  # a member with less is not worth the time that it takes to predict
 
 
 def stacked_shares(left_out: Array, prior: Array) -> Array:
@@ -24,5 +24,5 @@ def stacked_shares(left_out: Array, prior: Array) -> Array:
     system = np.vstack([scaled.real, scaled.imag, pull, np.ones(len(prior))])
     target = np.append(np.zeros(len(system) - 1), 1)
     shares = nnls(system, target)[0]
-    shares[shares < LEAST_SHARE * shares.sum()] = 0
+    shares[shares < MIN_SHARE * shares.sum()] = 0
     return shares / shares.sum()

@@ -12,7 +12,7 @@ from activereg.fourier.samples import Samples
 
 EXACT = 1e-12  # a residual with this share of the energy needs no more tones
 # Keeps the equations solvable when two frequencies meet, or a sine vanishes at every sample.
-LEAST_RIDGE = 1e-14
+MIN_RIDGE = 1e-14
 BATCH = 30_000  # guesses × tones × samples at a time, so that the work stays in cache
 ROUGH, FULL = (12, 1e-3), (40, 1e-9)  # the most steps, and the share of the loss that a step must promise
 
@@ -56,7 +56,7 @@ def design_matrix(samples: Samples, waves: Array) -> Array:
     return samples.regressors(np.hstack([waves.real, -waves.imag]) if samples.real else waves)
 
 
-def project(samples: Samples, frequencies: Array, ridge: Array | float = LEAST_RIDGE) -> Fits:
+def project(samples: Samples, frequencies: Array, ridge: Array | float = MIN_RIDGE) -> Fits:
     """Fit the amplitudes for each row of `frequencies`, in O(n k²) for n samples and k tones."""
     guesses, tones = frequencies.shape
     if guesses > 1 and frequencies.size * samples.x.size > BATCH:
@@ -96,7 +96,7 @@ def trend_alone(samples: Samples) -> Fits:
 def best_pair(samples: Samples, net: Array) -> Array:
     """Return the best two frequencies of a net. Each pair's normal equations are cut from the whole net's."""
     design = design_matrix(samples, waves(samples.x, net[None]))[0]
-    gram = design.conj() @ design.T + LEAST_RIDGE * np.eye(len(design))
+    gram = design.conj() @ design.T + MIN_RIDGE * np.eye(len(design))
     moments = design.conj() @ samples.target
     pairs, explained = np.column_stack(np.triu_indices(net.size, 1)), []
     for block in in_blocks(pairs, 4):
@@ -106,9 +106,7 @@ def best_pair(samples: Samples, net: Array) -> Array:
     return net[None, pairs[np.concatenate(explained).argmax()]]
 
 
-def refine(
-    samples: Samples, start: Fits, ridge: Array | float = LEAST_RIDGE, *, roughly: bool = False
-) -> Fits:
+def refine(samples: Samples, start: Fits, ridge: Array | float = MIN_RIDGE, *, roughly: bool = False) -> Fits:
     """Move the frequencies downhill within the band, by Levenberg and Marquardt's damped steps."""
     fits = Fits(*(field.copy() for field in start))
     (low, high), (steps, tolerance) = samples.band, ROUGH if roughly else FULL

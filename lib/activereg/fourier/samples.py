@@ -9,10 +9,10 @@ from scipy.linalg import cholesky_banded, get_lapack_funcs, norm
 
 from activereg.arrays import Array
 
-LEAST_SCORE = 1.5  # a z-score of the autocorrelation, under which the grid of noise models is spared
+MIN_SCORE = 1.5  # a z-score of the autocorrelation, under which the grid of noise models is spared
 CORRELATIONS = (0.25, 0.5, 0.8, 0.95, 0.995)  # that grid, with lengths from a quarter of a gap to the record
 LENGTHS = 12
-LEAST_GAIN = 5  # in log likelihood, which independent noise reaches about once in 1,000
+MIN_GAIN = 5  # in log likelihood, which independent noise reaches about once in 1,000
 
 
 @dataclass
@@ -115,12 +115,12 @@ def with_likeliest_noise(samples: Samples, weighted_residual: Array) -> Samples:
     independent = min(samples, replace(samples, weights=np.ones(noise.size)), key=level)
     whitened = independent.whiten(noise)
     products = whitened[1:] * whitened[:-1].conj()
-    if products.sum().real <= LEAST_SCORE * norm(products):
+    if products.sum().real <= MIN_SCORE * norm(products):
         return independent
     lengths = np.geomspace(0.25 / noise.size, 1, LENGTHS)
     grid = (replace(independent, correlation=c, length=length) for c in CORRELATIONS for length in lengths)
     best = min(grid, key=level)
-    return best if noise.size * np.log(level(independent) / level(best)) > LEAST_GAIN else independent
+    return best if noise.size * np.log(level(independent) / level(best)) > MIN_GAIN else independent
 
 
 def _solve(bands: Array, values: Array, transpose: str) -> Array:

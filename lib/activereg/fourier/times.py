@@ -11,7 +11,7 @@ from activereg.fourier.checks import ends, series
 
 MAX_BUDGET = 10_000_000
 LONGEST_BURST = 5  # differences within a burst cancel slow noise
-LEAST_CELLS, CELLS_PER_TONE = 30, 12  # fewer cells misjudge the norms of signals
+MIN_CELLS, CELLS_PER_TONE = 30, 12  # fewer cells misjudge the norms of signals
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -101,7 +101,7 @@ def draw_times(terms: int, count: int, *, rng: Seed = None) -> Times:
 def _choose(size: int, tones: int, budget: int, rng: Seed) -> tuple[Array, Array]:
     """Choose distinct positions below `size`, in order, with weights 1 / (size × inclusion probability)."""
     generator = np.random.default_rng(rng)
-    usual_burst = min(max(budget // max(LEAST_CELLS, CELLS_PER_TONE * tones), 1), LONGEST_BURST)
+    usual_burst = min(max(budget // max(MIN_CELLS, CELLS_PER_TONE * tones), 1), LONGEST_BURST)
     cells = budget // usual_burst
     taken = np.arange(cells + 1) * budget // cells
     angle = np.arccos(1 / (1 + tones / 2 / usual_burst))

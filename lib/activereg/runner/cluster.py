@@ -15,7 +15,7 @@ from typing import Any
 
 from activereg.runner.notebook import Job, Run
 
-MOST_BYTES = 2**30
+MAX_BYTES = 2**30
 WORKER_TIMEOUT = 60  # seconds to wait for a cluster that has no workers
 
 _PROGRAM = """
@@ -100,7 +100,7 @@ def _while_alive(client: Any, report: Callable[[str], object]) -> Iterator[None]
 
 def _archive(folder: Path) -> bytes:
     paths = sorted(folder.rglob("*"))
-    if (size := sum(path.stat().st_size for path in paths)) > MOST_BYTES:
+    if (size := sum(path.stat().st_size for path in paths)) > MAX_BYTES:
         raise ValueError(f"the input files take {size / 2**30:.1f} GiB; a cluster is sent at most 1 GiB")
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", strict_timestamps=False) as archive:

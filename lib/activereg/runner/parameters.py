@@ -13,7 +13,7 @@ from typing import Any
 
 from activereg.runner.notebook import Job, Notebook, unknown
 
-MOST_RUNS = 100_000
+MAX_RUNS = 100_000
 _LEAST = {"seed": 0, "trials": 1}
 _KINDS = {bool: "true or false", int: "a whole number", float: "a finite number"}
 _DEPTHS = {"[": 1, "(": 1, "{": 1, "]": -1, ")": -1, "}": -1}
@@ -132,5 +132,5 @@ def _split(text: str) -> list[str]:
 
 
 def _check_size(runs: int) -> None:
-    if runs > MOST_RUNS:
-        raise ValueError(f"the grid has {runs:,} runs or more; a sweep takes at most {MOST_RUNS:,}")
+    if runs > MAX_RUNS:
+        raise ValueError(f"the grid has {runs:,} runs or more; a sweep takes at most {MAX_RUNS:,}")

@@ -14,7 +14,7 @@ TOLERANCE = 0.01  # relative, for every weight; a weight that is 1% low costs 1%
 OVERRELAXATION = 4 / 3
 
 BLOCK_ENTRIES = 100_000  # of the basis, which stay in the processor's cache
-MOST_ENTRIES = 250_000_000  # rows × rank, as the basis is held whole
+MAX_ENTRIES = 250_000_000  # rows × rank, as the basis is held whole
 ROUNDING = 1e-13  # an eigenvalue this small beside the largest counts as 0
 CANDIDATES_PER_DRAW = 64  # in a continuous space
 
@@ -31,8 +31,8 @@ def lewis(space: Space, count: int, rng: "np.random.Generator") -> tuple[Array, 
 def lewis_weights(space: Space, points: Array, mass: Array) -> Array:
     """Return ℓ at weighted points that stand for D. A row's usual Lewis weight is ℓ / n."""
     entries = len(points) * space.rank
-    if entries > MOST_ENTRIES:
-        raise ValueError(f"Lewis weights need {entries:,} rows × rank, past the limit of {MOST_ENTRIES:,}")
+    if entries > MAX_ENTRIES:
+        raise ValueError(f"Lewis weights need {entries:,} rows × rank, past the limit of {MAX_ENTRIES:,}")
     blocks = in_blocks(np.arange(len(points)), space.rank, max(BLOCK_ENTRIES, space.rank**2))
     bases = [space.basis(points[block]) for block in blocks]
     weights = np.concatenate([_lengths(basis) for basis in bases])

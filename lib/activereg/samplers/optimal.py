@@ -7,8 +7,8 @@ from activereg.geometry import TIE
 from activereg.spaces.base import Space
 
 RIDGE = 0.01  # makes the information matrix invertible before d points are in
-MOST_WORK = 100_000_000_000  # n d s: about two minutes
-MOST_TAU = 1e9  # past this, the updates cancel to nothing
+MAX_WORK = 100_000_000_000  # n d s: about two minutes
+MAX_TAU = 1e9  # past this, the updates cancel to nothing
 
 
 def optimal(space: Space, count: int, rng: "np.random.Generator") -> tuple[Array, Array]:
@@ -18,11 +18,11 @@ def optimal(space: Space, count: int, rng: "np.random.Generator") -> tuple[Array
     """
     points, _, tau = space.candidates(32 * count, rng)
     work = len(points) * space.rank * count
-    if work > MOST_WORK:
+    if work > MAX_WORK:
         raise ValueError(
-            f"for optimal design, points × rank × budget is {work:,}, past the limit of {MOST_WORK:,}"
+            f"for optimal design, points × rank × budget is {work:,}, past the limit of {MAX_WORK:,}"
         )
-    if tau.max() > MOST_TAU:
+    if tau.max() > MAX_TAU:
         raise ValueError(f"optimal design is unstable here, as τ reaches {tau.max():.0e}: use the default")
     basis = space.basis(points)
     inverse = np.eye(space.rank, dtype=basis.dtype) / RIDGE

@@ -7,7 +7,7 @@ from activereg.arrays import Array
 from activereg.spaces.base import Space
 
 # With unit rows, a direction seen by less than this is as good as missed.
-FAINT = 1e-7
+MIN_EIGENVALUE = 1e-7
 
 
 def spanning(
@@ -47,10 +47,10 @@ def _unit_rows(space: Space, points: Array, rng: "np.random.Generator") -> Array
 def _missed(rows: Array) -> Array:
     """Return an orthonormal basis of the directions that the rows miss."""
     values, vectors = np.linalg.eigh(rows.conj().T @ rows)
-    return vectors[:, values < FAINT]
+    return vectors[:, values < MIN_EIGENVALUE]
 
 
 def _independent(rows: Array) -> Array:
     """Return the positions of rows that see all that these rows see."""
     triangle, pivots = linalg.qr(rows.T, mode="r", pivoting=True)
-    return pivots[: np.count_nonzero(np.abs(triangle.diagonal()) ** 2 > FAINT)]
+    return pivots[: np.count_nonzero(np.abs(triangle.diagonal()) ** 2 > MIN_EIGENVALUE)]

@@ -29,14 +29,14 @@ def _spanning_points(space: Space, rng: "np.random.Generator") -> Array:
         missing = d - len(chosen)
         proposals = space.sample_leverage(d + 16, rng)
         rows = space.basis(proposals)
-        hurdles = rng.random(len(rows)) * np.linalg.norm(rows, axis=1) ** 2
+        thresholds = rng.random(len(rows)) * np.linalg.norm(rows, axis=1) ** 2
         rows = rows @ unexplored
         found = np.empty((missing, missing), rows.dtype)
         size = 0
-        for point, row, hurdle in zip(proposals, rows, hurdles, strict=True):
-            if size < missing and np.vdot(row, row).real > hurdle:
+        for point, row, threshold in zip(proposals, rows, thresholds, strict=True):
+            if size < missing and np.vdot(row, row).real > threshold:
                 rest = row - (found[:size] @ row.conj()).conj() @ found[:size]
-                if (length := np.vdot(rest, rest).real) > hurdle:
+                if (length := np.vdot(rest, rest).real) > threshold:
                     found[size] = rest / np.sqrt(length)
                     chosen.append(point)
                     size += 1

@@ -18,7 +18,7 @@ import numpy as np
 from activereg.arrays import Array
 
 BLOCK_CELLS = 2**16
-LEAST_BLOCK_ROWS = 2048
+MIN_BLOCK_ROWS = 2048
 MAX_THREADS = 8
 # Threads cost more than they save on narrower blocks, or under this many multiply-adds.
 THREADED_WIDTH, THREADED_WORK = 16, 4e8
@@ -105,7 +105,7 @@ def each(store: Any) -> Iterator[Any]:
 
 def _map_blocks(store: Any, job: Callable[[Any], Array]) -> Iterator[Array]:
     count, width = store.shape
-    step = max(BLOCK_CELLS // width, LEAST_BLOCK_ROWS)
+    step = max(BLOCK_CELLS // width, MIN_BLOCK_ROWS)
     starts = range(0, max(count, 1), step)
 
     def run(start: int) -> Array:

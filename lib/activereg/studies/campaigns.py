@@ -22,7 +22,7 @@ from activereg.tables.labels import read_labels
 from activereg.tables.plans import read_plan
 from activereg.tables.recipes import LABEL, Recipe
 
-LABELS_PER_DIMENSION, MOST_LABELS = 5, 500  # in a first batch, by default
+LABELS_PER_DIMENSION, MAX_LABELS = 5, 500  # in a first batch, by default
 ROWS_PER_DIMENSION = 15  # so that the advised labels are only part of a rehearsal's rows
 
 
@@ -51,7 +51,7 @@ def open_table(table: str, plan: str = "", **options: Any) -> tuple[Campaign, Ar
 def choose(campaign: Campaign, budget: int, seed: int) -> Batch:
     """Choose a batch, as ``activereg select`` would. A budget of 0 asks for a usual one."""
     if not budget and "blank" not in campaign.states:
-        budget = min(LABELS_PER_DIMENSION * campaign.pool.width, MOST_LABELS)
+        budget = min(LABELS_PER_DIMENSION * campaign.pool.width, MAX_LABELS)
     budget = min(budget, campaign.pool.size - len(np.union1d(campaign.plan.rows, campaign.excluded)))
     with _in_notebook_words():
         return Batch(*campaign.extended(budget, seed), budget)

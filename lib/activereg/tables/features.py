@@ -19,7 +19,7 @@ from activereg.tables.values import category_key, read_categories, read_column, 
 
 BLANK = "(blank)"
 UNSEEN = -1
-MOST_CELLS = 500_000_000  # 4 GB
+MAX_CELLS = 500_000_000  # 4 GB
 MEDIAN_ROWS = 10_000  # from which a median is taken
 RESAVED = 1e-9  # of a range, by which a spreadsheet may move its ends
 
@@ -236,7 +236,7 @@ def _highest_power(values: Array, degree: int) -> int:
 
 
 def _column_limit(rows: int) -> int:
-    return min(MAX_COLUMNS, MOST_CELLS // rows)
+    return min(MAX_COLUMNS, MAX_CELLS // rows)
 
 
 def _days(dates: pd.Series, origin: str) -> Array:

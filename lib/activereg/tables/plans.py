@@ -16,7 +16,7 @@ from activereg.tables.reading import read_table
 from activereg.tables.recipes import RESERVED, Recipe
 from activereg.tables.table import Table, listed
 
-MOST_LINES = 200_000
+MAX_LINES = 200_000
 
 
 @dataclass(frozen=True)
@@ -93,8 +93,8 @@ class Plan:
 
 def check_length(lines: int) -> None:
     """Refuse a plan of too many lines."""
-    if lines > MOST_LINES:
-        raise ValueError(f"the plan would have {lines:,} lines, past the limit of {MOST_LINES:,}")
+    if lines > MAX_LINES:
+        raise ValueError(f"the plan would have {lines:,} lines, past the limit of {MAX_LINES:,}")
 
 
 def names_in_plan(table: Table) -> dict[str, str]:

@@ -18,7 +18,7 @@ from activereg.tables.features import BLANK, UNSEEN, Features
 from activereg.tables.recipes import INVERSES
 from activereg.tables.table import Table, listed
 
-BLOCK_CELLS, LEAST_BLOCK_ROWS = 1 << 21, 1000
+BLOCK_CELLS, MIN_BLOCK_ROWS = 1 << 21, 1000
 ROUNDING = 1e-6  # of a function whose mean square is about 1
 KINDS = ["prediction", "low", "high", "linear"]
 log = logging.getLogger(__name__)
@@ -103,7 +103,7 @@ class TableModel(saving.Saved):
         """Return the row numbers, ids and predictions of a table whose columns have been read."""
         count, features = len(table), self.features
         results = np.empty((len(self.responses), len(KINDS), count))
-        step = max(LEAST_BLOCK_ROWS, BLOCK_CELLS // len(features.names))
+        step = max(MIN_BLOCK_ROWS, BLOCK_CELLS // len(features.names))
         categorical = [place for place, column in enumerate(features.columns) if column.levels]
         for start in range(0, count, step):
             log.info(f"predicting: {start / count:.0%} of {count:,} rows")

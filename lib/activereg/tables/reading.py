@@ -23,9 +23,9 @@ from activereg.tables.table import Table, listed, printed, trimmed
 WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 PARQUET = {".parquet", ".pq"}
 ARCHIVES = {".zip", ".xz", ".7z", ".rar", ".tar", ".tgz"}
-MOST_CELLS_IN_A_ROW = 16_384  # as in a spreadsheet
-MOST_BYTES_IN_A_ROW = 1 << 22  # one block of Arrow's, which reads wide tables slowly in larger ones
-MOST_TITLE_LINES = 20
+MAX_CELLS_IN_A_ROW = 16_384  # as in a spreadsheet
+MAX_BYTES_IN_A_ROW = 1 << 22  # one block of Arrow's, which reads wide tables slowly in larger ones
+MAX_TITLE_LINES = 20
 TOP_CHARACTERS = 1 << 20  # in which the separators are counted
 SEPARATORS = "\t;,|"
 UNSAVED = "(a formula with no stored value)"
@@ -68,10 +68,10 @@ def _read_text(path: Path) -> Table:
     separator, above, width = _dialect(content.decode("utf-8-sig")[:TOP_CHARACTERS])
     if not width:
         raise ValueError(f"{path} is empty")
-    if width > MOST_CELLS_IN_A_ROW:
-        raise ValueError(f"{path} has {width:,} columns, past the limit of {MOST_CELLS_IN_A_ROW:,}")
+    if width > MAX_CELLS_IN_A_ROW:
+        raise ValueError(f"{path} has {width:,} columns, past the limit of {MAX_CELLS_IN_A_ROW:,}")
     empty_lines = []
-    fault = f"{path} has a row past the limit of {MOST_BYTES_IN_A_ROW >> 20} MiB, or an open quotation mark"
+    fault = f"{path} has a row past the limit of {MAX_BYTES_IN_A_ROW >> 20} MiB, or an open quotation mark"
 
     def on_other_width(line: csv.InvalidRow) -> str:
         nonlocal fault
@@ -86,7 +86,7 @@ def _read_text(path: Path) -> Table:
 
     types = {str(place): pa.string() for place in range(width)}
     reading = csv.ReadOptions(
-        skip_rows=len(above), column_names=list(types), block_size=MOST_BYTES_IN_A_ROW, use_threads=False
+        skip_rows=len(above), column_names=list(types), block_size=MAX_BYTES_IN_A_ROW, use_threads=False
     )
     parsing = csv.ParseOptions(
         delimiter=separator,
@@ -116,7 +116,7 @@ def _dialect(top: str) -> tuple[str, list[str], int]:
     if stated := re.match(r'(?i)"?sep=([^\r\n])[^\r\n]*', top):  # Excel's first line
         separators, top = stated[1], top[stated.end() :]
     lines = re.split(r"\r\n?|\n", _QUOTED.sub("x", top))
-    filled = [line for line in lines if line.strip(separators + " ")][: 2 * MOST_TITLE_LINES + 2]
+    filled = [line for line in lines if line.strip(separators + " ")][: 2 * MAX_TITLE_LINES + 2]
     if not filled:
         return ",", [], 0
     if not stated and all(line.count("\t") == line.count(",\t") for line in filled):  # the tabs only pad
@@ -210,7 +210,7 @@ def _under_header(source: str, grid: pa.Table, lines: Array) -> Table:
         raise ValueError(f"{source} is empty")
     has_gaps = filled[-1] - filled[0] >= len(filled)
     grid = grid.filter(~empty) if has_gaps else grid.slice(filled[0], len(filled))  # a slice is no copy
-    tops = [trimmed(column[: MOST_TITLE_LINES + 1]).to_pylist() for column in grid.columns]
+    tops = [trimmed(column[: MAX_TITLE_LINES + 1]).to_pylist() for column in grid.columns]
     title = _title(tops)
     header, columns = [], []
     for top, column in zip(tops, grid.slice(len(title) + 1).columns, strict=True):

@@ -10,15 +10,15 @@ import numpy as np
 from activereg.arrays import Array
 from activereg.saving import Saved
 
-MOST_COLUMNS = 200  # that are searched
+MAX_COLUMNS = 200  # that are searched
 SAMPLE = 2000  # rows in which a relation is looked for; all rows must then obey it
-LEAST_FILLED = 0.8  # share of a column; one with more blanks would leave few rows to search
+MIN_FILLED = 0.8  # share of a column; one with more blanks would leave few rows to search
 SPARE_ROWS = 4  # beyond the columns; with fewer, chance makes relations
 NEGLIGIBLE = 0.25  # the rounding errors' spread, over the column's; more of it is information
 # For one column in two units:
-LEAST_LEVELS = 20  # fewer may lie on a line by design
+MIN_LEVELS = 20  # fewer may lie on a line by design
 SLOPE_SLACK = 1.5  # on the bound of rounding, as the slope is only an estimate
-MOST_LOSS = 5  # times its own rounding, by which a column may change when a coarser one takes its place
+MAX_LOSS = 5  # times its own rounding, by which a column may change when a coarser one takes its place
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def find_relations(numbers: dict[int, Array]) -> list[Relation]:
     """Return the sums, differences and changes of unit among columns of numbers, which are given by place."""
     samples = {place: values[:: 1 + len(values) // SAMPLE] for place, values in numbers.items()}
     places = [place for place, sample in samples.items() if _could_be_rounded(sample)]
-    if not 2 <= len(places) <= MOST_COLUMNS:
+    if not 2 <= len(places) <= MAX_COLUMNS:
         return []
     sample = np.array([samples[place] for place in places])
     sample = sample[:, ~np.isnan(sample).any(axis=0)]
@@ -61,7 +61,7 @@ def find_relations(numbers: dict[int, Array]) -> list[Relation]:
         if unexplained <= NEGLIGIBLE and np.abs(signs).max() == 1:
             weights = {places[other]: sign for other, sign in zip(free, signs, strict=True) if sign}
             relation = _confirmed(numbers, places[last], weights)
-        if unexplained <= NEGLIGIBLE and not relation and len(np.unique(sample[last])) >= LEAST_LEVELS:
+        if unexplained <= NEGLIGIBLE and not relation and len(np.unique(sample[last])) >= MIN_LEVELS:
             nearest = free[np.argmax(np.abs(with_last))]
             slope = correlations[nearest, last] * spreads[last] / spreads[nearest]
             relation = _confirmed(numbers, places[last], {places[nearest]: slope})
@@ -74,7 +74,7 @@ def find_relations(numbers: dict[int, Array]) -> list[Relation]:
 
 def _could_be_rounded(sample: Array) -> bool:
     filled = sample[~np.isnan(sample)]
-    is_full = len(filled) > LEAST_FILLED * len(sample)
+    is_full = len(filled) > MIN_FILLED * len(sample)
     return is_full and len(np.unique(filled)) > 2 and np.abs(filled).max() < 1e100
 
 
@@ -95,7 +95,7 @@ def _confirmed(numbers: dict[int, Array], place: int, weights: dict[int, float])
     roundings = np.abs(factors[:, None]) * [_rounding(values) for values in columns]
     bounds = 1.001 * roundings.sum(axis=0)
     if len(weights) == 1:
-        if errors.mean() > MOST_LOSS * roundings[0].mean():
+        if errors.mean() > MAX_LOSS * roundings[0].mean():
             return None
         bounds *= SLOPE_SLACK
     return None if (errors > bounds).any() else Relation(place, weights, constant, float(bounds.max()))

@@ -15,7 +15,7 @@ from activereg.tables.decimals import NUMBER, parse_numbers
 from activereg.tables.reading import UNSAVED
 from activereg.tables.table import AmbiguousColumn, Table, listed, matches
 
-MOST_CATEGORIES = 20_000
+MAX_CATEGORIES = 20_000
 LAST_SHORT_YEAR = 2040  # from here on, a year of two digits may be of the last century
 BLANKS = ["", "na", "n/a", "#n/a", "nan", "null"]
 ID = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_])|[a-z](Id|ID)$")
@@ -55,7 +55,7 @@ def _read_by_kind(table: Table, name: str) -> pd.Series:
     if kind == "quantities":
         problem = f"is a number with a unit, which belongs in the header. {_OR_CATEGORY}"
         fault = table.fault(name, int(matches(table.text(name), _QUANTITY).argmax()), problem)
-        if len(table.text(name).unique()) > MOST_CATEGORIES:
+        if len(table.text(name).unique()) > MAX_CATEGORIES:
             raise fault
         raise AmbiguousColumn(fault, read_categories(table, name))
     values = read_numbers(table, name)
@@ -140,7 +140,7 @@ def read_dates(table: Table, name: str) -> pd.Series:
 def read_categories(table: Table, name: str, as_written: bool = False) -> pd.Series:
     """Return a column as sorted categories, each in the commonest spelling of those of one `category_key`."""
     encoded = table.text(name).dictionary_encode()
-    if len(encoded.dictionary) > MOST_CATEGORIES:  # before the slow part; a model takes fewer still
+    if len(encoded.dictionary) > MAX_CATEGORIES:  # before the slow part; a model takes fewer still
         count = f"{len(encoded.dictionary):,} categories of {name!r}"
         raise ValueError(f"the {count} are too many for a model. Leave the column out with --ignore")
     spellings, codes = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()

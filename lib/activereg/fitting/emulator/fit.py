@@ -25,9 +25,9 @@ OPTIMISM = 4
 # standard deviation, to which that of the factor above adds.
 CORNER_DEVIATION = 0.6
 
-LEAST_LABELS, MOST_INPUTS = 10, 20
+MIN_LABELS, MAX_INPUTS = 10, 20
 SMALL_NOISE, FEW_LABELS = 0.01, 100  # a pool with more of both is not worth the time
-SEARCH_LABELS, MOST_LABELS = 200, 2048  # the most that set the hyperparameters, and the predictions
+SEARCH_LABELS, MAX_LABELS = 200, 2048  # the most that set the hyperparameters, and the predictions
 
 
 class Candidate(NamedTuple):
@@ -40,7 +40,7 @@ def with_emulator(design: Design, labels: Array, other: Solution, noise: float) 
     """Return the other solution, whose process found this noise, with an emulator if that does better."""
     inputs = design.space.inputs(design.points)
     columns = np.flatnonzero(np.ptp(inputs, axis=0))
-    if len(labels) < LEAST_LABELS or not 0 < len(columns) <= MOST_INPUTS:
+    if len(labels) < MIN_LABELS or not 0 < len(columns) <= MAX_INPUTS:
         return other
     # With few labels, a wave passes for noise. Measured inputs nearly always have ties, and drawn ones never.
     is_measured = not np.diff(np.sort(inputs[:, columns], axis=0), axis=0).all()
@@ -72,7 +72,7 @@ def with_emulator(design: Design, labels: Array, other: Solution, noise: float) 
 def _candidate(inputs: Array, columns: Array, labels: Array, shape: str, has_powers: bool) -> Candidate:
     order = np.random.default_rng(0).permutation(len(labels))
     prior = Search(inputs[:, columns], labels, order[:SEARCH_LABELS], shape, has_powers).most_probable()
-    used = order[:MOST_LABELS]
+    used = order[:MAX_LABELS]
     places = prior.input_scale(inputs[np.ix_(used, columns)])
     likelihood = prior.likelihood(prior.kernel(places, places), labels[used])
     emulator = Emulator(columns, prior, places, likelihood.duals, likelihood.coefficients[0])

@@ -14,7 +14,7 @@ from activereg.saving import Saved
 EXTRAPOLATION = 5  # a power law is followed to this factor beyond the values seen; it may have a pole at 0
 # An input that runs down to 0, such as an angle, takes no power, which would only stretch its lowest values.
 # The sign of that is a least × greatest value under this share of the median².
-LEAST_SYMMETRY = 0.2
+MIN_SYMMETRY = 0.2
 
 ROUNDING = 1e-12  # a value this small beside the largest counts as 0
 POWER_STEP = 1e-5  # of the central difference
@@ -71,5 +71,5 @@ def has_one_sign(values: Array) -> Array:
 def takes_power(inputs: Array, labels: Array) -> Array:
     """Tell of each input, and then of the labels, whether a power of it makes sense."""
     ratios = inputs / np.abs(inputs).max(axis=0)  # so that no product overflows
-    is_clear = ratios.min(axis=0) * ratios.max(axis=0) > LEAST_SYMMETRY * np.median(ratios, axis=0) ** 2
+    is_clear = ratios.min(axis=0) * ratios.max(axis=0) > MIN_SYMMETRY * np.median(ratios, axis=0) ** 2
     return np.append(has_one_sign(inputs) & is_clear, has_one_sign(labels))

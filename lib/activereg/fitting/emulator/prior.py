@@ -21,7 +21,7 @@ START_LENGTH = -1.0  # in standard deviations; from longer lengths, the search t
 STEPS = 80  # of the search; a nearly exact fit goes on improving for long
 
 CUTOFF = 4  # no variable strays more deviations than this, which keeps covariances finite
-LEAST_NOISE = 1e-12  # which keeps them positive definite
+MIN_NOISE = 1e-12  # which keeps them positive definite
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +104,7 @@ class Search:
         *by_input, label_power, log_noise = self.means + self.jacobian @ variables
         *logarithms, input_powers = np.reshape(by_input, (4, -1))
         lengths, curve_lengths, curve_variances = np.exp(logarithms)
-        noise = (np.exp(log_noise) + LEAST_NOISE) * (1 + curve_variances.sum())
+        noise = (np.exp(log_noise) + MIN_NOISE) * (1 + curve_variances.sum())
         scales = replace(self.input_scale, power=input_powers), replace(self.label_scale, power=label_power)
         return Prior(*scales, self.shape, lengths, curve_lengths, curve_variances, noise)
 
@@ -136,7 +136,7 @@ class Search:
             prior.curve_variances * d_variances[1:],
             ((d_joint + d_curves) * prior.input_scale.power_derivative(self.inputs)).sum(axis=0),
             2 * likelihood.duals @ prior.label_scale.power_derivative(self.labels) / likelihood.variance,
-            d_noise * (prior.noise - LEAST_NOISE * variances.sum()),
+            d_noise * (prior.noise - MIN_NOISE * variances.sum()),
         ]
         value = likelihood.deviance + variables @ variables
         gradient = np.hstack(d_hyperparameters) @ self.jacobian + 2 * variables

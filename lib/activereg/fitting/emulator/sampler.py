@@ -21,7 +21,7 @@ from activereg.spaces.pool import Pool
 UNIFORM_SHARE = 1 / 8  # so that no weight is huge, and a wrong emulator is found out
 
 CANDIDATES, CANDIDATES_PER_LABEL = 512, 4  # at least
-MOST_BATCH = 256  # the cost is cubic, so a larger one is left to the default sampler
+MAX_BATCH = 256  # the cost is cubic, so a larger one is left to the default sampler
 
 
 def next_sampler(model: Any) -> Any:
@@ -35,7 +35,7 @@ def next_sampler(model: Any) -> Any:
 def _posterior_volume(
     emulators: list[Emulator], space: Space, count: int, rng: "np.random.Generator"
 ) -> tuple:
-    if count > MOST_BATCH:
+    if count > MAX_BATCH:
         return balanced(space, count, rng)
     points, mass = quadrature(space, max(CANDIDATES, CANDIDATES_PER_LABEL * count), rng)
     uniform_count, size = int(UNIFORM_SHARE * count), len(points)

@@ -110,7 +110,7 @@ def _error(design: Design, labels: Array, solution: Solution, degrees_of_freedom
     linear, inputs = design.basis @ solution.coordinates, design.space.inputs(design.points)
     # Of a left-out residual, what its own label cannot remove is noise. More labels remove some of the rest.
     noise_share = (labels - mixture.mean(linear, inputs)) @ left_out / (left_out @ left_out + 1e-300)
-    avoidable_share = min(np.clip(1 - noise_share, 0, 1) ** 2, error.MOST_AVOIDABLE)
+    avoidable_share = min(np.clip(1 - noise_share, 0, 1) ** 2, error.MAX_AVOIDABLE)
     estimate = error.of_predictor(design, labels - mixture.predict(linear, inputs), left_out, avoidable_share)
     up = OPTIMISM_DEVIATION * (MIX_DEGREES_OF_FREEDOM + degrees_of_freedom) / len(labels)
     return error.widened(estimate, down=np.hypot(up, GAP_DEVIATION * avoidable_share), up=up)

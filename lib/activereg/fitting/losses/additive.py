@@ -23,8 +23,8 @@ COSINES = 2  # of an input's ranks, in its curve
 MINOR_VARIANCE = 0.2
 
 INTERCEPT_VARIANCE = 25  # which leaves it all but free
-MOST_CURVES = 64  # with more numeric inputs none has a curve, which bounds the cost
-LEAST_SCALE = 1e-3  # of the noise, for labels that the model fits exactly
+MAX_CURVES = 64  # with more numeric inputs none has a curve, which bounds the cost
+MIN_SCALE = 1e-3  # of the noise, for labels that the model fits exactly
 ROUNDING = 1e-10  # a principal component with less variance is none
 
 
@@ -56,7 +56,7 @@ def fit_additive(space: Space, labelled: Array, labels: Array, nodes: Array, los
         fitted_variances = np.vecdot(rows @ covariance, rows)
         deletion_effects = fitted_variances * slopes / (1 - fitted_variances * curvatures)
         if loss == "absolute":
-            scale = max(2 * np.median(np.abs(labels - rows @ coefficients - deletion_effects)), LEAST_SCALE)
+            scale = max(2 * np.median(np.abs(labels - rows @ coefficients - deletion_effects)), MIN_SCALE)
 
         # MacKay's variance is a coefficient's square over its degrees of freedom.
         squares, degrees = (coefficients - centre) ** 2, 1 - covariance.diagonal() / variances
@@ -82,7 +82,7 @@ def _curves(inputs: Array) -> Array:
     """Return cosines of the ranks of each input that takes more than two values. No outlier distorts them."""
     is_inside = (inputs > inputs.min(axis=0)) & (inputs < inputs.max(axis=0))
     numeric = inputs[:, is_inside.any(axis=0)]
-    if numeric.shape[1] > MOST_CURVES:
+    if numeric.shape[1] > MAX_CURVES:
         return numeric[:, :0]
     angles = np.pi * (rankdata(numeric, axis=0) - 0.5) / len(inputs)
     return np.sqrt(2) * np.hstack([np.cos(order * angles) for order in range(1, COSINES + 1)])

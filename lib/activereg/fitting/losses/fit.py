@@ -24,7 +24,7 @@ from activereg.inclusion import quadrature
 # The weighted logistic fit is far the noisier, so it must disagree this many times beyond chance to count.
 CHANCE_ALLOWANCE = 2
 # In absolute loss the two fits err so differently that a mix beats either: the imputed one's largest share.
-MOST_SHARE = 0.7
+MAX_SHARE = 0.7
 # The share of the weighted fit's covariance that intervals add, for a bias too small for the labels to show.
 BIAS_ALLOWANCE = 0.15
 # A sample that holds few wild labels looks both better and steadier than it is. Skewed absolute errors betray
@@ -32,8 +32,8 @@ BIAS_ALLOWANCE = 0.15
 TAIL_ALLOWANCE = 5
 
 NODES = 4_000  # points that stand for D, at least
-LEAST_PENALTY = 1e-4  # on the mean square of the fitted values; it keeps a fit to separable labels finite
-LEAST_EXTRA_LABELS = 3  # beyond the rank; fewer cannot tell the error of a fit of least absolute loss
+MIN_PENALTY = 1e-4  # on the mean square of the fitted values; it keeps a fit to separable labels finite
+MIN_EXTRA_LABELS = 3  # beyond the rank; fewer cannot tell the error of a fit of least absolute loss
 
 
 class Imputed(NamedTuple):
@@ -86,7 +86,7 @@ def _imputed(design: Design, labels: Array, loss: str) -> Imputed:
         expected = solvers.logistic(expit(guess.values))
     else:
         expected = solvers.smoothed_absolute(guess.values, guess.scale)
-    basis, penalty = space.basis(nodes), LEAST_PENALTY * np.eye(space.rank)
+    basis, penalty = space.basis(nodes), MIN_PENALTY * np.eye(space.rank)
     start = np.linalg.lstsq(solvers.gram(basis, mass), (mass * guess.values) @ basis)[0]
     coordinates = solvers.minimise(expected, basis, count * mass, penalty, start)
 
@@ -104,14 +104,14 @@ def _corrected_logistic(design: Design, labels: Array, imputed: Imputed) -> Corr
     score_covariance = len(design) ** 2 * solvers.gram(design.basis, _squared_weights(design) * slopes**2)
     expected, observed = np.sum(inverse * score_covariance), score @ inverse @ score
     share = min(CHANCE_ALLOWANCE * expected / max(observed, 1e-300), 1)
-    penalty = imputed.hessian * share / max(1 - share, 1e-9) + LEAST_PENALTY * np.eye(len(score))
+    penalty = imputed.hessian * share / max(1 - share, 1e-9) + MIN_PENALTY * np.eye(len(score))
     coordinates = solvers.minimise(loss, design.basis, weights, penalty, imputed.coordinates)
     return Corrected(coordinates, share, inverse @ score_covariance @ inverse)
 
 
 def _corrected_absolute(design: Design, labels: Array, imputed: Imputed) -> Corrected:
     rank = design.space.rank
-    has_enough = len(design) >= rank + LEAST_EXTRA_LABELS or len(design) == design.space.size
+    has_enough = len(design) >= rank + MIN_EXTRA_LABELS or len(design) == design.space.size
     if design.rank < rank or not has_enough:
         return Corrected(imputed.coordinates, 1.0, imputed.covariance)
     residuals = labels - design.basis @ imputed.coordinates
@@ -119,7 +119,7 @@ def _corrected_absolute(design: Design, labels: Array, imputed: Imputed) -> Corr
     # The fit passes through d labels. The other residuals' density at 0 is about 1 / (4 × their median).
     others = np.sort(np.abs(residuals - design.basis @ step))[min(rank, len(labels) - 1) :]
     covariance = (2 * np.median(others)) ** 2 * solvers.gram(design.basis, _squared_weights(design))
-    share = min(np.trace(covariance) / max(step @ step, 1e-300), MOST_SHARE)
+    share = min(np.trace(covariance) / max(step @ step, 1e-300), MAX_SHARE)
     return Corrected(imputed.coordinates + (1 - share) * step, share, covariance)
 
 

@@ -18,7 +18,7 @@ FEW_INPUTS = 10  # with more, the axes are not sheared
 CURVE_TERMS = 64  # shared among the inputs
 # The search's cost is bounded: it sees only so many labels, in independent groups, for so many steps.
 ENOUGH_LABELS, GROUP, STEPS = 1024, 256, 25
-MOST_WORK = 1.5e10  # steps × labels × the trend's columns squared
+MAX_WORK = 1.5e10  # steps × labels × the trend's columns squared
 TREND_POWER = 0.5  # a trend of d columns leaves detail that is finer by d^(TREND_POWER / inputs)
 
 
@@ -37,7 +37,7 @@ def most_probable(
     posterior = Posterior(places[searched], trend[searched], labels[searched], is_rough, is_additive)
     start = posterior.screened_start() if is_screened else np.zeros(posterior.size)
     unit = np.sqrt(len(searched))  # in which the first step, a whole gradient, is of a sensible length
-    steps = np.clip(MOST_WORK // (len(searched) * rank**2), 4, STEPS)
+    steps = np.clip(MAX_WORK // (len(searched) * rank**2), 4, STEPS)
     found = minimize(
         lambda parameters: [part / unit for part in posterior.loss(parameters)],
         start,
