@@ -20,7 +20,6 @@ import activereg as ar
 from activereg.studies import datasets
 from activereg.studies.stock import STOCK, stock_learner, stock_scaled
 
-HELD_OUT = ["gas_turbine", "king_county", "protein", "rand_hie", "buchwald_hartwig", "chicago"]
 FIRST_SEED = 100  # the defaults were tuned on earlier ones
 
 
@@ -28,7 +27,7 @@ class Table:
     """A pool of a table's rows, and up to 3,000 new rows beyond it."""
 
     def __init__(self, name, frame, size):
-        self.name = f"{name} *" if name in HELD_OUT else name
+        self.name = name
         rows = np.random.default_rng(1).permutation(len(frame))[: size + 3000]
         self.X, self.y = (part.to_numpy()[rows] for part in datasets.split(frame))
         self.pool = ar.Pool(self.X[:size])
@@ -70,15 +69,12 @@ def read(folder, kind, size=3000):
     return [Table(path.name.split(".")[0], pd.read_csv(path), size) for path in paths]
 
 
-def with_means(rows, mean=gmean):
-    found = {}
+def with_means(rows):
+    found = []
     for name, *figures in rows:
-        found[name] = figures
+        found.append(figures)
         yield [name, *("" if np.isnan(figure) else figure for figure in figures)]
-    held_out = [figures for name, figures in found.items() if name.endswith("*")]
-    for title, chosen in [("**Held out (*)**", held_out), ("**All**", list(found.values()))]:
-        if chosen:
-            yield [title, *mean(chosen, axis=0, nan_policy="omit").tolist()]
+    yield ["**Geometric mean**", *gmean(found, axis=0, nan_policy="omit").tolist()]
 
 
 def beside_stock(tables, budget, their_budget, trials, learners=STOCK):
