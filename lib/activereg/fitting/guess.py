@@ -56,9 +56,7 @@ def guess(design: Design, labels: Array, ridge: Ridge, influence: Array) -> Gues
         trends.append(processes[1].coefficients)
 
     all_left_out = np.column_stack([ridge.left_out, *(process.left_out for process in processes)])
-    prior = np.zeros(len(trends))
-    prior[1] = 1  # the rough process
-    shares = stacked_shares(all_left_out * np.sqrt(influence)[:, None], prior)
+    shares = stacked_shares(all_left_out * np.sqrt(influence)[:, None])
     left_out = all_left_out @ shares
     nodes, mass = _nodes(design, size_of(ridge.left_out - left_out) / size_of(left_out))
     points = np.concatenate([design.points, nodes])
