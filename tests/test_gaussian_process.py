@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from activereg.fitting.processes import hyperparameters
-from activereg.fitting.processes.hyperparameters import Posterior, most_probable
+from activereg.fitting.processes.hyperparameters import Posterior
 from activereg.fitting.processes.kernel import Kernel
 from activereg.fitting.processes.likelihood import Likelihood
 from activereg.fitting.processes.regression import Recipe, regress
@@ -88,8 +88,8 @@ def test_the_search_finds_the_input_that_matters_and_the_noise():
 def test_the_labels_units_and_trend_change_no_hyperparameter():
     places, trend, noise = problem(60)
     labels = np.sin(3 * places[:, 0]) + 0.2 * noise
-    options = {"is_rough": True, "is_additive": True, "is_screened": False}
-    kernel, noise, _ = most_probable(places, trend, labels, **options)
-    other_kernel, other_noise, _ = most_probable(places, trend, 1e9 * (labels + trend[:, 0]), **options)
-    assert other_noise == pytest.approx(noise, rel=1e-3)
-    assert other_kernel.scales == pytest.approx(kernel.scales, rel=1e-3)
+    first, second = (
+        regress(Recipe(False, 999), places, places, y, trend) for y in (labels, 1e9 * (labels + trend[:, 0]))
+    )
+    assert second.noise == pytest.approx(first.noise, rel=1e-3)
+    assert second.regressor.kernel.scales == pytest.approx(first.regressor.kernel.scales, rel=1e-3)

@@ -27,8 +27,7 @@ def most_probable(
 ) -> tuple[Kernel, float, float]:
     """Return the kernel and the noise at the posterior's mode, and their effective degrees of freedom.
 
-    The places are centred, with a total variance of 1. Adding a combination of the trend's columns to the
-    labels changes nothing, nor do their units.
+    The places are centred, with a total variance of 1. The labels are residuals from the trend, in any unit.
     """
     from scipy.optimize import minimize
 
